@@ -1,0 +1,1 @@
+"""From light to slate images: cameras, files, the simulator, and the assembler that cuts strips into slates."""

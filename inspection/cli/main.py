@@ -1,0 +1,39 @@
+"""The `slatecheck` command."""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from acquisition.errors import AcquisitionError
+from inspection.cli import commands
+from inspection.errors import UserError
+from inspection.vision.errors import PictureError
+
+app = typer.Typer(
+    help="Inspect painted roof slates.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+report = typer.Typer(help="Write an accuracy or production report.", no_args_is_help=True, rich_markup_mode=None)
+app.add_typer(report, name="report")
+
+for _module in pkgutil.iter_modules(commands.__path__):
+    _group, _name = (report, _module.name[7:]) if _module.name.startswith("report_") else (app, _module.name)
+    _command = getattr(importlib.import_module(f"{commands.__name__}.{_module.name}"), _module.name)
+    if isinstance(_command, typer.Typer):
+        _group.add_typer(_command, name=_name)
+    else:
+        _group.command(_name.replace("_", "-"))(_command)
+
+
+def main() -> None:
+    """Run a command. A cause that the user can put right gets one line and exit status 2."""
+    try:
+        app(prog_name="slatecheck")
+    except (UserError, AcquisitionError, PictureError, OSError) as error:
+        print(f"slatecheck: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Image processing. Arrays in, arrays out."""

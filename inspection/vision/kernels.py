@@ -1,0 +1,66 @@
+"""How hot loops are compiled and spread over cores.
+
+Kernels release the GIL and run on a pool of plain threads. Unlike numba's own threading layer, that is safe when
+several threads call at once, and compiles several times faster.
+
+numba's cache misses edits to a callee in another file, so a kernel calls only kernels of its own file.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
+
+import cv2
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_threads = 1
+_pool = ThreadPoolExecutor(31, thread_name_prefix="vision")
+
+
+def kernel(function: Function) -> Function:
+    """Compile a loop on first use, and keep the machine code on disk."""
+    # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
+    relaxed = {"reassoc", "contract", "arcp", "nsz"}
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=relaxed)(function)
+
+
+def use_threads(count: int) -> None:
+    """Set how many threads one call may use in this process. Results do not depend on it."""
+    global _threads
+    _threads = max(1, count)
+
+
+def each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Return `[work(item) for item in items]`, computed on the calling thread and the pool together."""
+    results: list[Any] = [None] * len(items)
+    waiting = iter(range(len(items)))
+
+    def drain() -> None:
+        for index in waiting:
+            results[index] = work(items[index])
+
+    others = [_pool.submit(drain) for _ in range(min(_threads, len(items)) - 1)]
+    try:
+        drain()
+    finally:
+        for other in others:
+            if not other.cancel():  # One that never started is not waited for, so nested calls cannot deadlock.
+                other.result()
+    return results
+
+
+def over_rows(loop: Callable[..., Result], rows: int, *arguments: Any, band: int = 128) -> list[Result]:
+    """Call `loop(*arguments, first_row, end_row)` for each band of rows.
+
+    The bands are the same on any number of threads, so sums over them are too.
+    """
+    return each(lambda first: loop(*arguments, first, min(first + band, rows)), range(0, rows, band))
+
+
+cv2.setNumThreads(1)  # OpenCV's pool would compete with ours.
+use_threads(min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1))
