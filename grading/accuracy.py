@@ -1,0 +1,128 @@
+"""Statistics for scoring verdicts against labels, and for charting a line's reject rate."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import bdtr, betaincinv
+
+CONFIDENCE = 0.95
+
+
+@dataclass(frozen=True)
+class Rate:
+    """So many events in so many independent trials, with exact (Clopper-Pearson) confidence limits."""
+
+    count: int
+    total: int
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.count <= self.total:
+            raise ValueError(f"{self.count} of {self.total} is not a rate")
+
+    @property
+    def value(self) -> float | None:
+        """The observed share, or None with no trials."""
+        return self.count / self.total if self.total else None
+
+    def upper(self, confidence: float = CONFIDENCE) -> float:
+        """The one-sided upper limit."""
+        if self.count == self.total:
+            return 1.0
+        return float(betaincinv(self.count + 1, self.total - self.count, confidence))
+
+    def lower(self, confidence: float = CONFIDENCE) -> float:
+        """The one-sided lower limit."""
+        return 1.0 - Rate(self.total - self.count, self.total).upper(confidence)
+
+    def interval(self, confidence: float = CONFIDENCE) -> tuple[float, float]:
+        """The two-sided interval, with equal tails."""
+        each_side = (1 + confidence) / 2
+        return self.lower(each_side), self.upper(each_side)
+
+
+def trials_to_prove(rate: float, confidence: float = CONFIDENCE) -> int:
+    """How many trials without one event show that the true rate is under `rate`."""
+    return math.ceil(math.log1p(-confidence) / math.log1p(-rate))
+
+
+def chance_of_at_most(count: int, total: int, rate: float) -> float:
+    """The probability of `count` events or fewer in `total` trials, were the true rate `rate`."""
+    return float(bdtr(count, total, rate))
+
+
+def count_over(scores: ArrayLike, thresholds: ArrayLike) -> np.ndarray:
+    """For each threshold, how many scores are strictly over it, and so would fail."""
+    ordered = np.sort(np.asarray(scores, dtype=float))
+    return ordered.size - np.searchsorted(ordered, np.asarray(thresholds), side="right")
+
+
+def auroc(good: ArrayLike, defective: ArrayLike) -> float | None:
+    """The chance that a defective slate scores above a good one, ties counting half. None if either is empty."""
+    ordered, others = np.sort(np.asarray(good, dtype=float)), np.asarray(defective, dtype=float)
+    if not ordered.size or not others.size:
+        return None
+    twice_below = np.searchsorted(ordered, others, side="left") + np.searchsorted(ordered, others, side="right")
+    return float(twice_below.sum() / (2 * ordered.size * others.size))
+
+
+def roc(good: ArrayLike, defective: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+    """The shares of good and of defective slates that fail as the threshold falls, from (0, 0) to (1, 1)."""
+    thresholds = np.append(np.union1d(good, defective)[::-1], -np.inf)
+    return count_over(good, thresholds) / np.size(good), count_over(defective, thresholds) / np.size(defective)
+
+
+def confusion(truth: Sequence[str], said: Sequence[str], names: Sequence[str]) -> np.ndarray:
+    """Counts, with a row for each true name and a column for each name given, both in the order of `names`."""
+    place = {name: index for index, name in enumerate(names)}
+    table = np.zeros((len(names), len(names)), dtype=np.int64)
+    for true_name, given_name in zip(truth, said, strict=True):
+        table[place[true_name], place[given_name]] += 1
+    return table
+
+
+def kappa(table: ArrayLike) -> float | None:
+    """Cohen's kappa of a square table of counts. None where chance alone would give full agreement."""
+    counts = np.asarray(table, dtype=float)
+    total = counts.sum()
+    by_chance = counts.sum(axis=0) @ counts.sum(axis=1)
+    if by_chance == total**2:
+        return None
+    return float((total * np.trace(counts) - by_chance) / (total**2 - by_chance))
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """Pixels that were outlined, that are truly defective, and both. Adding two pools them."""
+
+    outlined: int = 0
+    true: int = 0
+    both: int = 0
+
+    @classmethod
+    def of(cls, outlined: np.ndarray, true: np.ndarray) -> "Overlap":
+        """Compare two boolean masks of one shape."""
+        return cls(int(np.count_nonzero(outlined)), int(np.count_nonzero(true)), int(np.count_nonzero(outlined & true)))
+
+    def __add__(self, other: "Overlap") -> "Overlap":
+        return Overlap(self.outlined + other.outlined, self.true + other.true, self.both + other.both)
+
+    @property
+    def precision(self) -> float | None:
+        """The share of the outlined pixels that are defective."""
+        return self.both / self.outlined if self.outlined else None
+
+    @property
+    def recall(self) -> float | None:
+        """The share of the defective pixels that were outlined."""
+        return self.both / self.true if self.true else None
+
+
+def p_chart(counts: ArrayLike, totals: ArrayLike) -> tuple[float, np.ndarray, np.ndarray]:
+    """A Shewhart p-chart's centre line, and each subgroup's lower and upper three-sigma limits. Totals are over 0."""
+    sizes = np.asarray(totals, dtype=float)
+    centre = float(np.sum(np.asarray(counts)) / sizes.sum())
+    reach = 3 * np.sqrt(centre * (1 - centre) / sizes)
+    return centre, np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
