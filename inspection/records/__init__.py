@@ -1,0 +1,1 @@
+"""What a station keeps: its database, its image archive and its recipe revisions."""
