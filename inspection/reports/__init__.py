@@ -1,0 +1,1 @@
+"""Offline work on recorded and labelled slates: replay, the accuracy report and the production report."""

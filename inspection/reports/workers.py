@@ -1,0 +1,126 @@
+"""Spreading offline work over this machine's cores at low priority, or over a Dask cluster."""
+
+import itertools
+import multiprocessing
+import os
+import signal
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TypeVar
+
+from inspection.errors import UserError
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Progress = Callable[[int, int], None]
+"""Called with how many slates are done, and how many there are."""
+
+LOWEST_PRIORITY = 19
+TASKS_AHEAD = 4
+"""Tasks submitted for each worker: enough that none waits, and few enough that memory does not grow with the job."""
+
+
+@dataclass(frozen=True)
+class Workers:
+    """Where the work runs."""
+
+    count: int | None = None
+    """Processes on this machine. None is one a core, and 1 is the calling process."""
+
+    scheduler: str | None = None
+    """A Dask scheduler's address, to use its workers instead."""
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Yield `work(item)` for each item, in order. Items are drawn only a little ahead of the results."""
+        count = self.count or _cores()
+        if self.scheduler:
+            with _cluster(self.scheduler) as (executor, count):
+                yield from _in_order(executor, work, items, count * TASKS_AHEAD)
+        elif count == 1:
+            yield from map(work, items)
+        else:
+            with _processes(count) as executor:
+                yield from _in_order(executor, work, items, count * TASKS_AHEAD)
+
+
+HERE = Workers(1)
+
+
+def give_way() -> None:
+    """Put the calling thread, and the threads and processes that it starts, behind everything else on the machine."""
+    if hasattr(os, "nice"):
+        os.nice(LOWEST_PRIORITY)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _in_order(
+    executor: Executor, work: Callable[[Item], Result], items: Iterable[Item], ahead: int
+) -> Iterator[Result]:
+    submitted = (executor.submit(work, item) for item in items)
+    pending: deque[Future[Result]] = deque(itertools.islice(submitted, ahead))
+    while pending:
+        result = pending.popleft().result()
+        pending.extend(itertools.islice(submitted, 1))
+        yield result
+
+
+@contextmanager
+def _processes(count: int) -> Iterator[Executor]:
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+    try:
+        yield executor
+    except BrokenProcessPool as error:
+        raise UserError("a worker process died, perhaps for lack of memory; run again with fewer --workers") from error
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+def _start_worker() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides when to stop.
+    give_way()
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+    from threadpoolctl import threadpool_limits
+
+    from inspection.vision.kernels import use_threads
+
+    use_threads(1)
+    threadpool_limits(1)
+
+
+def _exit_with_parent() -> None:
+    """A pool's worker would otherwise wait for ever for a parent that was killed."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError as error:
+        raise UserError("--scheduler needs Dask; install slatecheck[cluster]") from error
+    from inspection.vision.kernels import use_threads
+
+    try:
+        client = Client(address, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(f"no Dask scheduler answers at {address}: {error}") from error
+    with client:
+        threads = sum(client.nthreads().values())
+        if not threads:
+            raise UserError(f"the Dask scheduler at {address} has no workers; start some with `dask worker {address}`")
+        client.run(use_threads, 1)
+        try:
+            yield client.get_executor(pure=False), threads
+        except KilledWorker as error:
+            raise UserError(f"the same task killed several workers of {address}; see their logs") from error
