@@ -2,8 +2,11 @@
 
 import ctypes
 import logging
+import os
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from types import SimpleNamespace
 from typing import Any
 
@@ -41,7 +44,7 @@ def load(producers: Sequence[str]) -> Any:
             cause = str(error).removeprefix(f"{path}: ")
             raise AcquisitionError(f"{path}: is not a GenTL producer that this machine can load: {cause}") from None
         harvester.add_file(path, check_existence=True)
-    with driver_errors("cameras cannot be listed"):
+    with driver_errors("cameras cannot be listed"), _without_chatter():
         harvester.update()
     if complaints.last and not harvester.device_info_list:
         raise AcquisitionError(f"{', '.join(producers)}: cameras cannot be listed: {complaints.last}")
@@ -64,6 +67,21 @@ def choose(found: Sequence[Device], serial: str | None) -> int:
         raise AcquisitionError(f"no camera has the serial {serial}; there is {', '.join(serials)}")
     matching = [index for index, device in enumerate(found) if serial in (None, device.serial)]
     return max(matching, key=lambda index: found[index].available)
+
+
+@contextmanager
+def _without_chatter() -> Iterator[None]:
+    """The binding prints a line for each optional function that a producer lacks. Let through all but those."""
+    real = os.dup(2)
+    with os.fdopen(os.memfd_create("stderr"), "w+", errors="replace") as said:
+        os.dup2(said.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(real, 2)
+            os.close(real)
+            said.seek(0)
+            sys.stderr.writelines(line for line in said if not line.startswith("GenTL producer does not implement"))
 
 
 def _describe(info: Any) -> Device:

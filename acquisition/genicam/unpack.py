@@ -20,7 +20,7 @@ _TO_RGB = {
 
 def unpack(rows: np.ndarray, pixel_format: PixelFormat) -> Image:
     """Decode contiguous uint8 (rows, bytes a row), with no padding. The image shares no memory with them."""
-    samples = _samples(rows, pixel_format).reshape(len(rows), -1)
+    samples: np.ndarray = _samples(rows, pixel_format).reshape(len(rows), -1)
     bits = pixel_format.bits
     has_spare_bits = 8 < bits < 16 and not pixel_format.packing
     faults = (f"the camera sent values too high for {bits} bits",) if has_spare_bits and samples.max() >> bits else ()

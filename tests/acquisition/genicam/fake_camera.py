@@ -89,14 +89,17 @@ class FakeCamera:
     def wait_streaming(self, timeout_s=30):
         wait_until(lambda: self.streaming, timeout_s)
 
-    def send(self, pixels, *, incomplete=False, padding=0, offset=0, wait=True):
-        """Expose one frame. Return False if nobody was streaming. With `wait`, the driver never overruns."""
+    def send(self, pixels, **faults):
+        """Expose one frame of mono or RGB pixels, in the camera's present format. Options are as for `send_bytes`."""
+        return self.send_bytes(to_wire(pixels, self.feature("PixelFormat")), pixels.shape[1], **faults)
+
+    def send_bytes(self, rows, width, *, incomplete=False, padding=0, offset=0, wait=True):
+        """Send packed rows. Return False if nobody was streaming. With `wait`, the driver never overruns."""
         frame_id, pixel_format = self.next_id, self.feature("PixelFormat")
         self.lose()
-        rows = to_wire(pixels, pixel_format)
         if padding:
             rows = np.pad(rows, ((0, 0), (0, padding)), constant_values=0xEE)
-        shape = (pixels.shape[1], self.feature("Height"), len(pixels), CHOICES["PixelFormat"][pixel_format])
+        shape = (width, self.feature("Height"), len(rows), CHOICES["PixelFormat"][pixel_format])
         rest = (padding, offset, incomplete, wait, time.monotonic_ns(), offset + rows.size)
         fifo = self._open_fifo()
         if fifo is None:

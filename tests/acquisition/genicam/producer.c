@@ -351,7 +351,7 @@ int EventGetData(Handle self, void *out, size_t *size, uint64_t timeout_ms) {
     return give(POINTER, (void *[]){buffer, buffer->owner}, 2 * sizeof(void *), NULL, out, size);
 }
 
-/* The binding prints a line for each export that it cannot find. */
+/* The rest of GenTL 1.5. Like many makers' producers this lacks what 1.6 added, of which the binding complains. */
 
 #define UNUSED(function) int function(void) { return NOT_IMPLEMENTED; }
 UNUSED(GCGetPortURL) UNUSED(GCReadPortStacked) UNUSED(GCWritePortStacked) UNUSED(EventGetDataInfo) UNUSED(EventKill)

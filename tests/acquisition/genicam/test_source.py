@@ -211,6 +211,16 @@ def test_a_hung_driver_is_killed_and_replaced(fake_camera):
         assert not psutil.pid_exists(pid)
 
 
+def test_a_wall_clock_that_runs_back_is_not_a_hang(fake_camera, tmp_path, monkeypatch):
+    (tmp_path / "sitecustomize.py").write_text("import time; time.time = lambda: 2e9 - time.monotonic()")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    camera = fake_camera()
+    with opened(camera.settings(hang_s=20)) as source:
+        source.configure([("Gain", 1)])
+        source.configure([("Gain", 2)])  # Answered only if a wait for a frame has timed out in between.
+        assert source.restarts == 0
+
+
 PARENT = """
 import signal, sys, warnings
 from acquisition.genicam.settings import CameraSettings
