@@ -9,6 +9,8 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection, wait
 from typing import Any, TypeVar
 
+from threadpoolctl import threadpool_limits
+
 from acquisition.errors import AcquisitionError
 from inspection.errors import UserError
 from inspection.vision.errors import PictureError
@@ -57,20 +59,25 @@ def run_in_background(
         ours.close()
 
 
-def _serve(connection: Connection) -> None:
+def become_worker() -> None:
+    """Make this spawned process one that yields to the line, uses one core and never outlives its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides.
+    os.setpriority(os.PRIO_PROCESS, 0, _LOWEST_PRIORITY)
     threading.Thread(target=_end_with_parent, daemon=True).start()
-    from threadpoolctl import threadpool_limits
-
+    # The first is for numerical libraries that are loaded later, and the second for those that are loaded already.
+    os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
+    threadpool_limits(1)
     from inspection.vision.kernels import use_threads
 
+    use_threads(1)
+
+
+def _serve(connection: Connection) -> None:
+    become_worker()
     try:
         function, arguments, reports = connection.recv()
-        use_threads(1)
         keywords = {"progress": lambda done, total: connection.send(("progress", (done, total)))} if reports else {}
-        with threadpool_limits(1):
-            result = function(*arguments, **keywords)
-        connection.send(("result", result))
+        connection.send(("result", function(*arguments, **keywords)))
     except (UserError, AcquisitionError, PictureError, OSError) as error:
         connection.send(("error", UserError(str(error))))
     except Exception:

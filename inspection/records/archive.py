@@ -31,6 +31,17 @@ def load_image(data: Path, slate_number: int) -> Image:
     return read_archived(image_path(data, slate_number))
 
 
+def image_shape(data: Path, slate_number: int) -> tuple[int, int]:
+    """An archived image's rows and columns, from its header alone. Raises AcquisitionError."""
+    path = image_path(data, slate_number)
+    try:
+        with path.open("rb") as file:
+            rows, columns, *_ = json.loads(file.readline(_LONGEST_HEADER_BYTES))["shape"]
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise AcquisitionError(f"{path}: is gone or damaged") from error
+    return rows, columns
+
+
 def save_image(data: Path, slate_number: int, image: Image) -> int:
     """Write a slate's image whole or not at all, and return its size in bytes. Raises OSError."""
     path = image_path(data, slate_number)
