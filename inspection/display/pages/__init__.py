@@ -1,0 +1,1 @@
+"""One module of routes for each tab of the display."""
