@@ -27,6 +27,11 @@ class Rate:
         """The observed share, or None with no trials."""
         return self.count / self.total if self.total else None
 
+    @property
+    def rest(self) -> "Rate":
+        """The trials without the event."""
+        return Rate(self.total - self.count, self.total)
+
     def upper(self, confidence: float = CONFIDENCE) -> float:
         """The one-sided upper limit."""
         if self.count == self.total:
@@ -35,7 +40,7 @@ class Rate:
 
     def lower(self, confidence: float = CONFIDENCE) -> float:
         """The one-sided lower limit."""
-        return 1.0 - Rate(self.total - self.count, self.total).upper(confidence)
+        return 1.0 - self.rest.upper(confidence)
 
     def interval(self, confidence: float = CONFIDENCE) -> tuple[float, float]:
         """The two-sided interval, with equal tails."""
@@ -126,3 +131,31 @@ def p_chart(counts: ArrayLike, totals: ArrayLike) -> tuple[float, np.ndarray, np
     centre = float(np.sum(np.asarray(counts)) / sizes.sum())
     reach = 3 * np.sqrt(centre * (1 - centre) / sizes)
     return centre, np.maximum(centre - reach, 0), np.minimum(centre + reach, 1)
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A share, with two-sided confidence limits."""
+
+    value: float | None
+    low: float
+    high: float
+
+
+def share_among(part: Rate, part_size: int, rest: Rate, rest_size: int) -> Estimate | None:
+    """Of all the events in two populations, the share that falls in the first, from a sample of each.
+
+    With defective slates among the passes and among the fails, that is the line's miss rate. Each sample's exact
+    limits are given half the risk, so the result holds with the usual confidence at least. None if a population
+    has no sample.
+    """
+    if (part_size and not part.total) or (rest_size and not rest.total):
+        return None
+
+    def share(part_rate: float, rest_rate: float) -> float | None:
+        events = part_size * part_rate + rest_size * rest_rate
+        return part_size * part_rate / events if events else None
+
+    (part_low, part_high), (rest_low, rest_high) = (rate.interval((1 + CONFIDENCE) / 2) for rate in (part, rest))
+    low, high = share(part_low, rest_high), share(part_high, rest_low)
+    return Estimate(share(part.value or 0, rest.value or 0), low or 0.0, 1.0 if high is None else high)

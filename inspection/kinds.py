@@ -10,6 +10,9 @@ from grading import kinds
 from grading.verdict import Defect, Inspection
 from inspection.vision import appearance
 
+Outline = tuple[tuple[int, int], ...]
+"""A closed polygon of (x, y), in the image's pixels."""
+
 MOST_NAMED = 16
 """On a slate with more defects, the lesser ones are "unknown", so that a ruined slate does not miss its deadline."""
 
@@ -27,11 +30,15 @@ def describe_defects(image: Image, inspection: Inspection, defects: Sequence[Def
     return np.hstack([looks, flags], dtype=np.float32)
 
 
-def outline_of(defect: Defect) -> tuple[tuple[int, int], ...]:
+def outline_of(defect: Defect) -> Outline:
     """The defect's outline, or its box where it has none."""
-    left, top = defect.x, defect.y
-    right, bottom = left + max(defect.width - 1, 0), top + max(defect.height - 1, 0)
-    return defect.outline or ((left, top), (right, top), (right, bottom), (left, bottom))
+    return defect.outline or box_outline(defect.x, defect.y, defect.width, defect.height)
+
+
+def box_outline(left: int, top: int, width: int, height: int) -> Outline:
+    """A box as a polygon through its outermost pixels."""
+    right, bottom = left + max(width - 1, 0), top + max(height - 1, 0)
+    return (left, top), (right, top), (right, bottom), (left, bottom)
 
 
 def learn_kinds(features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:

@@ -9,8 +9,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from acquisition.files import find_images
+from grading.verdict import Inspection
 from inspection.errors import UserError
+from inspection.kinds import Outline
 from inspection.reports.label_files import DEFECTIVE, GOOD, LabelRow, read_label_rows
+
+
+@dataclass(frozen=True)
+class Recorded:
+    """What a station recorded of a slate that was labelled later."""
+
+    inspection: Inspection
+    revision: str | None
+    station: str
+    drawn_at_random: bool
+    challenge: bool
 
 
 @dataclass(frozen=True)
@@ -27,10 +40,14 @@ class Labelled:
     mask: Path | None = None
     """A picture of the image's size that is not zero on the defect."""
 
-    outline: tuple[tuple[int, int], ...] = ()
-    """The defect as a polygon of (x, y), where an operator marked it."""
+    outline: Outline = ()
+    """The defect's extent, where an operator marked it."""
+
+    place: Outline = ()
+    """Which defect an operator's kind is meant for: the one marked, or one that inspection outlined."""
 
     note: str = ""
+    recorded: Recorded | None = None
 
 
 def kind_name(typed: str) -> str:

@@ -53,6 +53,8 @@ def _duration(seconds: float) -> str:
     if seconds < 90:
         return f"{seconds:.0f} s"
     hours, minutes = divmod(round(seconds / 60), 60)
+    if hours >= 72:
+        return f"{hours // 24:,} days {hours % 24} h"
     return f"{hours:,} h {minutes} min" if hours else f"{minutes} min"
 
 

@@ -6,11 +6,11 @@ import os
 import signal
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from inspection.errors import UserError
@@ -21,6 +21,7 @@ Progress = Callable[[int, int], None]
 """Called with how many slates are done, and how many there are."""
 
 LOWEST_PRIORITY = 19
+SLATES_WORTH_A_PROCESS = 16
 TASKS_AHEAD = 4
 """Tasks submitted for each worker: enough that none waits, and few enough that memory does not grow with the job."""
 
@@ -35,7 +36,11 @@ class Workers:
     scheduler: str | None = None
     """A Dask scheduler's address, to use its workers instead."""
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    def for_only(self, slates: int) -> "Workers":
+        """The same, but with no more processes than so few slates repay the starting of."""
+        return replace(self, count=self.count or max(min(_cores(), slates // SLATES_WORTH_A_PROCESS), 1))
+
+    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Generator[Result, None, None]:
         """Yield `work(item)` for each item, in order. Items are drawn only a little ahead of the results."""
         count = self.count or _cores()
         if self.scheduler:
@@ -44,7 +49,7 @@ class Workers:
         elif count == 1:
             yield from map(work, items)
         else:
-            with _processes(count) as executor:
+            with processes(count) as executor:
                 yield from _in_order(executor, work, items, count * TASKS_AHEAD)
 
 
@@ -73,7 +78,8 @@ def _in_order(
 
 
 @contextmanager
-def _processes(count: int) -> Iterator[Executor]:
+def processes(count: int) -> Iterator[Executor]:
+    """A pool of spawned processes, each with one thread at the lowest priority."""
     executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
     try:
         yield executor
