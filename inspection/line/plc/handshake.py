@@ -36,7 +36,7 @@ class Handshake:
         self._awaits_zero = True
         self._last_token = 0
         self._controls_written = False
-        self._seen_s: dict[int, float] = {}  # By token value, so it cannot outgrow 65,535 entries.
+        self._taken_until_s: dict[int, float] = {}  # By token value, so it cannot outgrow 65,535 entries.
         self._unanswered: dict[int, Token] = {}
         self._results: deque[_Result] = deque(maxlen=registers.RESULTS_KEPT)
         self._writes: deque[Token | Controls] = deque()
@@ -54,13 +54,13 @@ class Handshake:
 
     def publish(self, verdict: Verdict, slate_number: int, edge_s: float, token: Token | None, now_s: float) -> bool:
         """Show a result. Return whether the PLC can read it as given."""
-        expires_s = (edge_s if token is None else token.at_s) + self._settings.hold_s
-        if now_s >= expires_s:
-            return False
+        # Counted from now, since the belt may have stood for an hour with this slate under the camera.
+        expires_s = now_s + self._settings.hold_s
         if token is None:
             may_pass = self._settings.token_window_ms is None
         elif self._unanswered.get(token.value) is token:
             del self._unanswered[token.value]
+            self._taken_until_s[token.value] = expires_s
             may_pass = not token.reused
         else:
             return False
@@ -98,9 +98,8 @@ class Handshake:
         return True
 
     def _sight(self, value: int, now_s: float) -> None:
-        reused = value in self._seen_s and now_s < self._seen_s[value] + self._settings.hold_s
+        reused = value in self._unanswered or now_s < self._taken_until_s.get(value, now_s)
         token = Token(value, now_s, reused)
-        self._seen_s[value] = now_s
         self._last_token = value
         self._unanswered[value] = token
         self._results = deque((result for result in self._results if result.token != value), registers.RESULTS_KEPT)

@@ -79,8 +79,8 @@ class PlcServer:
     def publish(self, verdict: Verdict, *, slate_number: int, edge_s: float, token: Token | None = None) -> bool:
         """Show a result, where `edge_s` is `time.monotonic()` at the slate's leading edge.
 
-        Returns False if the PLC cannot read it as given, and so will reject the slate: the token has expired, been
-        written again or been answered already, or a pass lacks the token that this line needs.
+        Returns False if the PLC cannot read it as given, and so will reject the slate: the token has been
+        written again or answered already, or a pass lacks the token that this line needs.
         """
         with self._lock:
             return self._handshake.publish(verdict, slate_number, edge_s, token, time.monotonic())

@@ -16,8 +16,8 @@ class PlcSettings(BaseModel):
     """0 takes any free port."""
     token_window_ms: tuple[float, float] | None = None
     """The earliest and latest that a slate's leading edge reaches the camera after its token. Unset: no tokens."""
-    hold_s: Annotated[float, Field(ge=1, le=60)] = 30.0
-    """How long a result can be read. The limit keeps its age in milliseconds within one register."""
+    hold_s: Annotated[float, Field(ge=1, le=3600)] = 30.0
+    """How long a result can be read, and its token may not be used again."""
     stall_s: Annotated[float, Field(gt=0, le=60)] = 2.0
     """With no heartbeat for this long, the PLC reads "not ready"."""
 
@@ -27,6 +27,6 @@ class PlcSettings(BaseModel):
             earliest_ms, latest_ms = self.token_window_ms
             if earliest_ms >= latest_ms:
                 raise ValueError("token_window_ms must be [earliest, latest], with the smaller number first")
-            if max(-earliest_ms, latest_ms) >= self.hold_s * 1000:
-                raise ValueError("token_window_ms must end before hold_s does, or no verdict could be read")
+            if max(-earliest_ms, latest_ms) > 60_000:
+                raise ValueError("token_window_ms must lie within a minute of the token")
         return self

@@ -89,10 +89,9 @@ class Gate:
     def lets_through(self, token):
         """Decide as the documented PLC program does outside shadow mode."""
         try:
-            reading = self.read()
+            return self.verdict(token) is Verdict.PASS
         except ConnectionError:
             return False
-        return reading.status.ready and reading.verdict(token) is Verdict.PASS
 
     def wait(self, condition, timeout_s=30):
         """Return the first reading that meets the condition."""

@@ -55,8 +55,13 @@ def test_a_result_is_given_once_and_expires():
     assert handshake.publish(Verdict.FAIL, 8, 1.5, token, 2)
     assert not handshake.publish(Verdict.PASS, 9, 1.5, token, 2)
     assert decode(handshake.read(3)).results == (Result(5, Verdict.FAIL, 8, 1500),)
-    assert decode(handshake.read(11)).results == ()
-    assert not handshake.publish(Verdict.PASS, 10, 12, sight(handshake, 6, 12), 22)
+    assert decode(handshake.read(12)).results == ()
+
+
+def test_a_long_stop_under_the_camera_does_not_spoil_a_pass():
+    handshake = greeted()
+    assert handshake.publish(Verdict.PASS, 1, 0, sight(handshake, 6, 0), 3600)
+    assert decode(handshake.read(3601)).results == (Result(6, Verdict.PASS, 1, 65535),)
 
 
 def test_a_pass_needs_a_token_where_tokens_are_used():
@@ -88,21 +93,26 @@ STEPS = st.tuples(st.sampled_from(["see", "see", "pass", "pass", "restart"]), st
 @settings(derandomize=True, deadline=None, max_examples=150)
 @given(st.lists(STEPS, max_size=30))
 def test_a_pass_is_never_read_as_another_slates(steps):
-    """Three token values, late answers and restarts. Each slate may reach the gate at any time within the hold."""
-    handshake, now_s, tokens, since_restart = greeted(), 0, [], 0
+    """Three token values, late answers and restarts. A slate is on its way until its answer has expired."""
+    handshake, now_s, tokens, since_restart, answered_s = greeted(), 0, [], 0, {}
     for action, choice, wait_s in steps:
         now_s += wait_s
         if action == "see":
+            # Taking a slate's token is an answer too: it will get no other.
+            answered_s = {slate: now_s for slate, token in enumerate(tokens) if token.value == choice} | answered_s
             tokens.append(sight(handshake, choice, now_s))
         elif action == "restart":
             handshake, since_restart = greeted(), len(tokens)
         elif len(tokens) >= choice:
+            answered_s.setdefault(len(tokens) - choice, now_s)
             handshake.publish(Verdict.PASS, len(tokens) - choice, now_s, tokens[-choice], now_s)
         for result in decode(handshake.read(now_s)).results:
             if result.verdict is Verdict.PASS:
                 askers = [
                     slate
                     for slate, token in enumerate(tokens)
-                    if slate >= since_restart and token.value == result.token and now_s < token.at_s + SETTINGS.hold_s
+                    if slate >= since_restart
+                    and token.value == result.token
+                    and now_s < answered_s.get(slate, now_s) + SETTINGS.hold_s
                 ]
                 assert askers == [result.slate_number]

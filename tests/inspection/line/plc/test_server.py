@@ -133,7 +133,7 @@ def test_a_taken_port_is_named(server):
         PlcServer(PlcSettings(port=server.port)).start()
 
 
-@pytest.mark.parametrize("window", [[200, 100], [0, 40_000]])
+@pytest.mark.parametrize("window", [[200, 100], [0, 400_000]])
 def test_an_impossible_window_is_refused(window):
     with pytest.raises(UserError, match="token_window_ms"):
         validate({"token_window_ms": window}, PlcSettings, "line.toml")
