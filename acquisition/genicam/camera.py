@@ -2,7 +2,7 @@
 
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -98,6 +98,16 @@ class Camera:
             return None
         lost, self._unreported_losses = self._unreported_losses, 0
         return replace(stored, lost_before=lost)
+
+    def backlog(self) -> Iterator[Delivery]:
+        """Fetch the frames that are already waiting in the driver."""
+        waiting = _ask(self._acquirer.data_streams[0], "num_awaiting_delivery")
+        for _ in range(self._acquirer.num_buffers if waiting is None else waiting):
+            asked_s = time.monotonic()
+            if delivery := self.fetch():
+                yield delivery
+            if waiting is None and time.monotonic() - asked_s > 0.002:  # It had to wait, so none was left.
+                return
 
     def probe(self) -> None:
         """Ask the camera something, since a lost one is as silent as an idle one."""

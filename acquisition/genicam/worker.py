@@ -56,6 +56,8 @@ def _stream(connection: Connection, camera: Camera) -> None:
     while True:
         if connection.poll():
             refusal = camera.configure(connection.recv().features)
+            for old in camera.backlog():  # Received after the answer, these would seem to have the new settings.
+                connection.send(old)
             connection.send(Configured(refusal and f"camera {camera.device.serial}: {refusal}"))
         if delivery := camera.fetch():
             connection.send(delivery)

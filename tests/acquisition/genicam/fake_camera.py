@@ -10,7 +10,17 @@ from pathlib import Path
 import numpy as np
 
 from acquisition.genicam.settings import CameraSettings
-from tests.acquisition.genicam.node_map import ACQUIRING, CHOICES, HANGS, PLUG, REFUSED_QUERIES, WORDS, XML
+from tests.acquisition.genicam.node_map import (
+    ACQUIRING,
+    CHOICES,
+    FILLED,
+    HANGS,
+    PLUG,
+    REFUSED_QUERIES,
+    SLOW_WRITE,
+    WORDS,
+    XML,
+)
 from tests.acquisition.genicam.wire import to_wire
 
 QUERIES = {
@@ -134,6 +144,15 @@ class FakeCamera:
         """Make the process that has the camera open block for ever inside the driver. The next one is sound."""
         self._registers[HANGS] += 1
         self._registers[ACQUIRING] = 0
+
+    def send_during_write(self, begin_write, frames):
+        """Hold up the feature write that `begin_write` sets off, until the driver has all of `frames`."""
+        self._registers[SLOW_WRITE] = 1
+        begin_write()
+        wait_until(lambda: self._registers[SLOW_WRITE] == 2)
+        filled = self._registers[FILLED] + sum(self.send(pixels) for pixels in frames)
+        wait_until(lambda: self._registers[FILLED] == filled)
+        self._registers[SLOW_WRITE] = 0
 
     def refuse(self, *queries):
         """Answer these buffer queries with "not implemented"."""

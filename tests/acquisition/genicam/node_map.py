@@ -1,6 +1,6 @@
 """The test camera's features: where each lies in its registers, and the GenICam XML that says so."""
 
-PLUG, HANGS, REFUSED_QUERIES, ACQUIRING = range(4)  # As in producer.c.
+PLUG, HANGS, REFUSED_QUERIES, ACQUIRING, SLOW_WRITE, FILLED = range(6)  # As in producer.c.
 
 # Codes from the Pixel Format Naming Convention. The second byte is the bits that a pixel takes.
 PIXEL_FORMATS = {

@@ -22,7 +22,7 @@
 enum { OK = 0, NOT_IMPLEMENTED = -1003, DENIED = -1005, IO = -1010, TIMEOUT = -1011, BAD_ADDRESS = -1015,
        TOO_SMALL = -1016, EXHAUSTED = -1020 };
 enum { STRING = 1, INT32 = 5, UINT32 = 6, UINT64 = 8, POINTER = 10, BOOL8 = 11, SIZE = 12 };
-enum { PLUG, HANGS, REFUSED_QUERIES, ACQUIRING }; /* PLUG is 0 when unplugged, and differs after each replug. */
+enum { PLUG, HANGS, REFUSED_QUERIES, ACQUIRING, SLOW_WRITE, FILLED }; /* PLUG is 0 when unplugged, and differs after each replug. */
 enum { REGISTER_BYTES = 4096, MOST_BUFFERS = 1024 };
 
 typedef void *Handle;
@@ -139,6 +139,8 @@ int GCReadPort(Handle port, uint64_t address, void *out, size_t *size) {
 }
 
 int GCWritePort(Handle port, uint64_t address, const void *in, size_t *size) {
+    if (registers[SLOW_WRITE] == 1) registers[SLOW_WRITE] = 2; /* Says that a write is being held up. */
+    while (registers[SLOW_WRITE]) usleep(1000);
     return transfer(address, (char *)registers + address, in, *size);
 }
 
@@ -227,6 +229,7 @@ static void *feed(void *unused) {
         buffer->frame = frame;
         pthread_mutex_lock(&lock);
         push(&filled, buffer);
+        registers[FILLED]++;
         pthread_mutex_unlock(&lock);
     }
     return NULL;

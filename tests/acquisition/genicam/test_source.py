@@ -4,6 +4,8 @@ import os
 import signal
 import subprocess
 import sys
+import threading
+import time
 from pathlib import Path
 
 import numpy as np
@@ -155,6 +157,15 @@ def test_a_refused_change_is_undone(rig, feature, message):
         source.configure([("ExposureTime", 500), feature])
     assert [camera.feature(name) for name in ("ExposureTime", "Gain", "PixelFormat")] == [100, 0, "Mono8"]
     assert np.array_equal(exchange(camera, source, noise()).image.pixels, noise())
+
+
+def test_frames_exposed_during_a_change_are_received_before_it_returns(rig):
+    camera, source = rig
+    returned_s = []
+    change = threading.Thread(target=lambda: (source.configure([("Gain", 2)]), returned_s.append(time.monotonic())))
+    camera.send_during_write(change.start, [noise()] * 100)
+    change.join()
+    assert max(next_frame(source).received_s for _ in range(100)) < returned_s[0]
 
 
 def test_signals_meant_for_the_parent_do_not_close_the_camera(rig):
