@@ -73,7 +73,7 @@ class LiveParts:
         return self._render("parts/slate", outcome=outcome, reason=why, **drawn)
 
     def _pictures(self, outcome: Outcome) -> dict[str, Any]:
-        if outcome.image is None:
+        if outcome.image is None or not outcome.image.pixels.size:
             return {}
         whole = pictures.lengthwise(draw_overlay(outcome.image, outcome.inspection, longest_px=SLATE_PX))
         drawn = {"whole": pictures.inline(pictures.jpeg(whole, 80))}

@@ -15,7 +15,6 @@ from inspection.inspector import Explanation, explain, inspect
 from inspection.overlay import crop_defect, draw_overlay, viewable
 from inspection.records.archive import load_image
 from inspection.records.revisions import load_revision
-from inspection.vision.growing import grow
 
 CROP_PX = 440
 _NOTHING_FOUND = Inspection.uninspected("")
@@ -101,6 +100,8 @@ def evidence_layer(data: Path, slate_number: int, revision: str) -> bytes:
 
 def outline_in(data: Path, slate_number: int, box: Box) -> tuple[list[list[int]], int]:
     """Grow a region in a box that was dragged round a defect. Returns its largest outline, and its area in pixels."""
+    from inspection.vision.growing import grow  # Here, so that the station's own process never loads it.
+
     image = _image(data, slate_number)
     mask = grow(image.pixels, box, around=True, bits=image.bits)
     shapes = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -66,11 +66,12 @@ Edited = Annotated[Limits, Depends(_limits)]
 
 @router.get("/recipes")
 def recipes_page(request: Request, display: Here) -> Response:
-    revisions = display.station.revisions()
+    revisions, status = display.station.revisions(), display.station.status()
+    activations = select(ActivationRow.previous).where(ActivationRow.name == status.recipe_name)
     with display.station.sessions() as session:
-        before = session.scalar(select(ActivationRow.previous).order_by(ActivationRow.id.desc()).limit(1))
+        before = session.scalar(activations.order_by(ActivationRow.id.desc()).limit(1))
     previous = next((row for row in revisions if row.revision == before), None)
-    values = {"status": display.station.status(), "teaching": latest_job(display, "teaching")}
+    values = {"status": status, "teaching": latest_job(display, "teaching")}
     return display.page(request, "recipes", revisions=revisions, previous=previous, **values)
 
 
@@ -160,6 +161,6 @@ def _job_about(display: Display, recipe: Recipe) -> Job | None:
 def _keep_revised(display: Display, who: str, row: RecipeRow, note: str, **changes: Any) -> str:
     recipe = display.revision(row.revision)
     # In the data folder, so that the references can be linked and not copied.
-    with tempfile.TemporaryDirectory(prefix=".revising-", dir=display.station.config.data) as scratch:
+    with tempfile.TemporaryDirectory(prefix=".partial-", dir=display.station.config.data) as scratch:
         revised = revise(recipe, Path(scratch, recipe.folder.name), **changes)
         return display.station.register(who, revised.folder, row.name, note)
