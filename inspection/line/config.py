@@ -178,6 +178,13 @@ class LineConfig(_Table):
                 raise ValueError(f"two have the {key} {twice[0]!r}; give each its own")
         return recipes
 
+    @field_validator("plant", mode="before")
+    @classmethod
+    def _table(cls, plant: Any) -> Any:
+        if not isinstance(plant, dict | Plant | None):  # The usual message would repeat it, password and all.
+            raise ValueError("must be a table: [plant], with a key url")
+        return plant
+
     @model_validator(mode="after")
     def _one_source(self) -> Self:
         if [self.camera, self.simulator, self.folder].count(None) != 2:

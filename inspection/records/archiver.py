@@ -3,19 +3,21 @@
 import queue
 import shutil
 import threading
+from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
-from sqlalchemy import Engine, func, select, text, update
+from sqlalchemy import Engine, select, text, update
 from sqlalchemy.exc import DBAPIError
 
 from acquisition.image import Image
 from inspection.records.archive import image_path, save_image
 from inspection.records.database import reason
 from inspection.records.ledger import Ledger
-from inspection.records.models import Archived, InspectionRow
+from inspection.records.models import Archived, InspectionRow, LabelRow
 
 _KEPT = text("archive = 'kept'")  # Spelt as in the index.
 
@@ -46,9 +48,10 @@ class Archiver:
         self._data, self._settings, self._engine, self._ledger, self._on_drop = data, settings, engine, ledger, on_drop
         self.dropped = 0
         self._waiting_bytes = 0
+        kept = select(InspectionRow.slate_number, InspectionRow.archive_bytes).where(_KEPT).order_by(InspectionRow.id)
         with engine.connect() as connection:
-            self.used_bytes = connection.scalar(select(func.sum(InspectionRow.archive_bytes)).where(_KEPT)) or 0
-        self._expired_to = 0
+            self._oldest_first = deque((row.slate_number, row.archive_bytes) for row in connection.execute(kept))
+        self.used_bytes = sum(size_bytes for _, size_bytes in self._oldest_first)
         self._lock = threading.Lock()
         self._waiting: queue.SimpleQueue[tuple[int, Image] | None] = queue.SimpleQueue()
         self._thread = threading.Thread(target=self._run, name="archive", daemon=True)
@@ -94,26 +97,29 @@ class Archiver:
         else:
             size = save_image(self._data, slate_number, image)
             self.used_bytes += size
+            self._oldest_first.append((slate_number, size))
             self._mark(slate_number, Archived.KEPT, size)
 
     def _disk_has(self, size_bytes: int) -> bool:
         return shutil.disk_usage(self._data).free - size_bytes >= self._settings.keep_free_gb * 1e9
 
-    def _shrink_to(self, size_bytes: float) -> bool:
-        row = InspectionRow
-        oldest = select(row.id, row.slate_number, row.archive_bytes).where(_KEPT, ~row.labels.any()).order_by(row.id)
-        while self.used_bytes > size_bytes:
-            with self._engine.connect() as connection:
-                found = connection.execute(oldest.where(row.id > self._expired_to).limit(1)).first()
-            if found is None:
-                return False
-            path = image_path(self._data, found.slate_number)
-            path.unlink(missing_ok=True)
-            if path.parent.is_dir() and not any(path.parent.iterdir()):
-                path.parent.rmdir()
-            self._expired_to, self.used_bytes = found.id, self.used_bytes - found.archive_bytes
-            self._mark(found.slate_number, Archived.EXPIRED)
-        return True
+    def _shrink_to(self, target_bytes: float) -> bool:
+        while self.used_bytes > target_bytes and self._oldest_first:
+            slate_number, size_bytes = self._oldest_first[0]
+            if not self._is_labelled(slate_number):
+                path = image_path(self._data, slate_number)
+                path.unlink(missing_ok=True)
+                with suppress(OSError):  # It goes with its last image.
+                    path.parent.rmdir()
+                self.used_bytes -= size_bytes
+                self._mark(slate_number, Archived.EXPIRED)
+            self._oldest_first.popleft()
+        return self.used_bytes <= target_bytes
+
+    def _is_labelled(self, slate_number: int) -> bool:
+        labels = select(LabelRow.id).join(InspectionRow).where(InspectionRow.slate_number == slate_number)
+        with self._engine.connect() as connection:
+            return connection.scalar(labels.limit(1)) is not None
 
     def _drop(self, slate_number: int, cause: str) -> None:
         with self._lock:

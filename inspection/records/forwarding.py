@@ -89,14 +89,15 @@ def _upsert(target: Connection, table: Table, rows: Sequence[Row]) -> dict[UUID,
         return {}
     names = [column.name for column in table.c if column.name != "id"]
     statement = insert(table)
-    upsert = statement.on_conflict_do_update(["uid"], set_={name: statement.excluded[name] for name in names})
+    replacements = {name: statement.excluded[name] for name in names}
+    upsert = statement.on_conflict_do_update(index_elements=["uid"], set_=replacements)
     values = [{name: _storable(row[name]) for name in names} | {"unsent": 0} for row in rows]
-    return {uid: plant_id for uid, plant_id in target.execute(upsert.returning(table.c.uid, table.c.id), values)}
+    return {row.uid: row.id for row in target.execute(upsert.returning(table.c.uid, table.c.id), values)}
 
 
 def _with_plant_slates(target: Connection, labels: Sequence[Row]) -> list[Row]:
     wanted = select(_SLATES.c.uid, _SLATES.c.id).where(_SLATES.c.uid.in_([label["slate_uid"] for label in labels]))
-    ids = {uid: plant_id for uid, plant_id in target.execute(wanted)}
+    ids = {row.uid: row.id for row in target.execute(wanted)}
     # A slate that the plant has deleted takes its labels with it.
     return [{**label, "inspection_id": ids[label["slate_uid"]]} for label in labels if label["slate_uid"] in ids]
 
