@@ -4,6 +4,9 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+DUST_MM2 = 0.5
+"""The default smallest defect: twice the largest dust, and half of what must be found for certain."""
+
 Sensitivity = Annotated[float, Field(ge=0.1, le=10)]
 Positive = Annotated[float, Field(gt=0)]
 
@@ -37,13 +40,13 @@ class Limits(_Strict):
 
     sensitivity: Sensitivity = 1.0
     """Multiplies the surface's score. 1 is the taught threshold; more finds fainter defects and rejects more."""
-    smallest_defect_mm2: Positive = 0.5
+    smallest_defect_mm2: Positive = DUST_MM2
     """A smaller mark passes, however strong."""
     size_tolerance_mm: Positive = 3.0
     """How far length and width may be from the nominal size."""
     squareness_tolerance_deg: Positive = 1.0
     """How far a corner may be from the taught angle."""
-    hole_tolerance_mm: Positive = 3.0
+    hole_tolerance_mm: Positive = 4.0
     """How far a fixing hole may be from its place."""
     shade_tolerance_percent: Positive | None = None
     """How much lighter or darker than the references a whole slate may be. Unset, teaching's interval applies."""

@@ -60,7 +60,8 @@ class Inspection:
     """Those that could be taken, of:
 
     - `length_mm`, `width_mm` (`length_px`, `width_px` with no scale), `squareness_deg`, `skew_deg`, `holes`;
-    - `shade`, `grain`, `sharpness` and `belt_level`, each as a ratio to what was taught.
+    - `shade`, `grain`, `sharpness` and `belt_level`, each as a ratio to what was taught;
+    - `surface_score`, the part of the score that the limits' sensitivity multiplies.
     """
 
     corners: tuple[tuple[float, float], ...] = ()

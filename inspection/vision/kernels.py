@@ -6,19 +6,23 @@ several threads call at once, and compiles several times faster.
 numba's cache misses edits to a callee in another file, so a kernel calls only kernels of its own file.
 """
 
+import math
 import os
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 import cv2
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _threads = 1
+_kept = threading.local()
 _pool = ThreadPoolExecutor(31, thread_name_prefix="vision")
 
 
@@ -33,6 +37,11 @@ def use_threads(count: int) -> None:
     """Set how many threads one call may use in this process. Results do not depend on it."""
     global _threads
     _threads = max(1, count)
+
+
+def thread_count() -> int:
+    """How many threads one call may use."""
+    return _threads
 
 
 def each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
@@ -60,6 +69,18 @@ def over_rows(loop: Callable[..., Result], rows: int, *arguments: Any, band: int
     The bands are the same on any number of threads, so sums over them are too.
     """
     return each(lambda first: loop(*arguments, first, min(first + band, rows)), range(0, rows, band))
+
+
+def scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """An uncleared array that lasts until this thread asks for `name` again.
+
+    Fresh memory for each slate would cost more in page faults than some whole stages.
+    """
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = vars(_kept).get(name)
+    if memory is None or len(memory) < size:
+        memory = vars(_kept)[name] = np.zeros(size + size // 8, np.uint8)
+    return memory[:size].view(dtype).reshape(shape)
 
 
 cv2.setNumThreads(1)  # OpenCV's pool would compete with ours.

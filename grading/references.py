@@ -1,0 +1,105 @@
+"""What the evidence is like on good slates, and how far a slate's own lies from that.
+
+Evidence is an array of (channels, rows, columns): the strongest response of each filter in each cell of the surface.
+Channels come in pairs, the negative and the positive response of one filter. Cells along the borders see edges and
+bevels, so each part of the face has distributions of its own.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+PARTS = ("face", "ends", "sides", "corners")
+BLOCKS = 8
+
+_AT_NO_SCORE = 8.0  # Evidence this many spreads under the usual peak scores 0, so that a good slate has about 0.75.
+_MOST_ALLOWANCE = 0.15  # A large defect raises the typical response too, and must not excuse itself.
+
+
+@dataclass(frozen=True, eq=False)
+class Summary:
+    """All that a verdict needs of one slate's evidence."""
+
+    peaks: np.ndarray
+    """(parts, channels): the strongest response in each part; NaN where a small picture has no such part."""
+
+    typical: np.ndarray
+    """(channels,): the log of a cell's usual response, which follows the strength of this slate's grain."""
+
+
+@dataclass(frozen=True, eq=False)
+class References:
+    """The distribution of each channel's peak on good slates."""
+
+    typical: np.ndarray
+    """(channels,): the references' own."""
+
+    following: np.ndarray
+    """(channels,): how far peaks rise with `typical`, from 0 for not at all to 1 for in proportion."""
+
+    centre: np.ndarray
+    """(parts, channels): the usual peak, once `steadied`."""
+
+    spread: np.ndarray
+    """(parts, channels): how much it varies."""
+
+    threshold: float
+    """How many spreads above its centre a peak scores 1."""
+
+    def steadied(
+        self, responses: np.ndarray, typical: np.ndarray, channels: np.ndarray | slice = np.s_[:]
+    ) -> np.ndarray:
+        """Responses (..., channels) with the slate's grain allowed for, as roots, which tame real surfaces' tails."""
+        allowance = (self.following * (self.typical - typical)).clip(-_MOST_ALLOWANCE, _MOST_ALLOWANCE)[channels]
+        return np.copysign(np.sqrt(np.abs(responses)), responses) * np.exp(allowance / 2).astype(responses.dtype)
+
+    def excess(self, summary: Summary) -> np.ndarray:
+        """(parts, channels): how many spreads each peak lies above its centre."""
+        excess = (self.steadied(summary.peaks, summary.typical) - self.centre) / self.spread
+        return np.where(np.isnan(summary.peaks), -np.inf, excess)
+
+    def score(self, excess: np.ndarray) -> np.ndarray:
+        """An excess as a score: 1 at the threshold, and about in proportion to the response."""
+        return np.maximum(excess + _AT_NO_SCORE, 0) / (self.threshold + _AT_NO_SCORE)
+
+    def cell_scores(self, cells: np.ndarray, summary: Summary, channels: np.ndarray) -> np.ndarray:
+        """The scores of these channels in every cell: (rows, columns, len(channels))."""
+        excess = self.steadied(cells[channels].transpose(1, 2, 0), summary.typical, channels)
+        for part, where in enumerate(_parts(cells.shape[1:])):
+            excess[where] -= self.centre[part, channels].astype(np.float32)
+            excess[where] /= self.spread[part, channels].astype(np.float32)
+        return self.score(excess)
+
+
+def summarise(cells: np.ndarray) -> Summary:
+    """Reduce one slate's evidence. Raises FloatingPointError if any of it is not a number."""
+    peaks = np.full((len(PARTS), len(cells)), np.nan)
+    for part, (rows, columns) in enumerate(_parts(cells.shape[1:])):
+        if cells[0, rows, columns].size:
+            peaks[part] = cells[:, rows].max(axis=1)[:, columns].max(axis=1)
+            if not np.isfinite(peaks[part]).all():
+                raise FloatingPointError("the evidence holds values that are not numbers")
+    sample = np.abs(cells[:, :: 1 + cells.shape[1] // 24]).reshape(len(cells) // 2, -1)
+    return Summary(peaks, np.log(sample.mean(axis=1).astype(float) + 1e-6).repeat(2))
+
+
+def block_peaks(cells: np.ndarray) -> np.ndarray:
+    """(parts, BLOCKS, channels): the peaks of stretches of each part, NaN where it has fewer.
+
+    They show the tail of the distribution far better than one peak a slate does.
+    """
+    peaks = np.full((len(PARTS), BLOCKS, len(cells)), np.nan, np.float32)
+    for part, (rows, columns) in enumerate(_parts(cells.shape[1:])):
+        run = cells[:, rows, columns]
+        run = (run.transpose(0, 2, 1) if PARTS[part] == "sides" else run).reshape(len(cells), -1)
+        count = min(BLOCKS, max(run.shape[1] // 3, min(4, run.shape[1])))
+        if count:
+            peaks[part, :count] = np.maximum.reduceat(run, np.arange(count) * run.shape[1] // count, axis=1).T
+    return peaks
+
+
+def _parts(shape: tuple[int, ...]) -> list[tuple[slice, slice]]:
+    """The rows and columns of the cells of each of PARTS."""
+    inner = slice(1, -1)
+    ends, sides = (slice(0, None, max(size - 1, 1)) for size in shape)
+    return [(inner, inner), (ends, inner), (inner, sides), (ends, sides)]

@@ -1,0 +1,130 @@
+"""The surface at every scale: the planes in which evidence is looked for.
+
+A sample of level n stands for a square of 2**n pixels, and every pixel of the surface adds to level 1.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import cv2
+import numpy as np
+
+from inspection.vision.flatten import Surface
+from inspection.vision.kernels import each, kernel, over_rows, scratch
+from inspection.vision.tone import UNIT
+
+Planes = dict[tuple[str, int], np.ndarray]
+"""float32 arrays by name and level. Each is 0 off the paint, and where the slate is as usual."""
+
+TOP_LEVEL = 5
+CHROMA = ("warmth", "green")
+
+_NO_GRAIN = 0.002  # A mean step between neighbours that counts as none, so that a flat picture has a finite log.
+_RING = np.zeros((5, 5), np.uint8)
+_RING[::2, ::2] = [(1, 1, 1), (1, 0, 1), (1, 1, 1)]
+
+
+def build_planes(surface: Surface) -> tuple[Planes, np.ndarray]:
+    """Return the planes, and the log strength of the whole slate's grain at three scales, fine to coarse."""
+    height, width = surface.lightness.shape
+    half = scratch("half", (height // 2, width // 2), np.float32)
+    steps = np.empty((3, height // 8, width // 8), np.float32)
+    over_rows(_halve, len(half), surface.lightness, half, steps)
+    light = pyramid(half, 1, TOP_LEVEL + 2)
+    planes: Planes = {("light", level): light[level] for level in range(1, TOP_LEVEL + 1)}
+    grain = np.zeros(3)
+    tasks: list[Callable[[], Planes]] = [
+        partial(_texture_planes, steps, light[2], surface.paint, grain),
+        *(partial(_band_planes, light, level) for level in range(1, TOP_LEVEL + 1)),
+        *(partial(_colour_planes, name, plane) for name, plane in zip(CHROMA, surface.chroma, strict=False)),
+    ]
+    for found in each(lambda task: task(), tasks):
+        planes |= found
+    return planes, grain
+
+
+def pyramid(plane: np.ndarray, level: int, top: int) -> dict[int, np.ndarray]:
+    """A plane of `level`, and its halvings up to `top`."""
+    levels = {level: plane}
+    for coarser in range(level + 1, top + 1):
+        levels[coarser] = cv2.pyrDown(levels[coarser - 1])
+    return levels
+
+
+def band_pass(levels: dict[int, np.ndarray], level: int) -> np.ndarray:
+    """A level less its surroundings, four times as wide."""
+    surroundings = cv2.pyrUp(levels[level + 2], dstsize=levels[level + 1].shape[::-1])
+    surroundings = cv2.pyrUp(surroundings, dstsize=levels[level].shape[::-1])
+    return cv2.subtract(levels[level], surroundings, dst=surroundings)
+
+
+def _band_planes(light: dict[int, np.ndarray], level: int) -> Planes:
+    """A band of lightness, and how far each sample of it stands beyond all its neighbours, which no streak does."""
+    band = band_pass(light, level)
+    if level not in (2, 3):
+        return {("band", level): band}
+    within = cv2.min(cv2.max(band, cv2.erode(band, _RING)), cv2.dilate(band, _RING))
+    return {("band", level): band, ("lone", level): cv2.subtract(band, within, dst=within)}
+
+
+def _colour_planes(name: str, plane: np.ndarray) -> Planes:
+    levels = pyramid(plane, 2, TOP_LEVEL + 1)
+    bands = {(name, level): band_pass(levels, level) for level in range(2, TOP_LEVEL)}
+    return bands | {(name, TOP_LEVEL): levels[TOP_LEVEL]}
+
+
+def _texture_planes(steps: np.ndarray, quarter: np.ndarray, paint: np.ndarray, grain: np.ndarray) -> Planes:
+    """How strong, how coarse and how directional the grain is, as log ratios to the rest of the slate.
+
+    Fills `grain` with the whole slate's.
+    """
+    height, width = steps.shape[1:]
+    slopes = np.abs(cv2.Sobel(quarter, -1, 1, 0, ksize=1)) + np.abs(cv2.Sobel(quarter, -1, 0, 1, ksize=1))
+    coarse = cv2.resize(slopes[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA) / 4
+    painted = paint[: 2 * height : 2, : 2 * width : 2] & paint[1 : 2 * height : 2, 1 : 2 * width : 2]
+    logs, usual = {}, {}
+    for name, plane in (("fine", steps[0]), ("across", steps[1]), ("along", steps[2]), ("coarse", coarse)):
+        plane = cv2.log(plane + np.float32(max(0.2 * cv2.mean(plane, painted)[0], _NO_GRAIN)))
+        usual[name] = cv2.mean(plane, painted)[0]
+        logs[name] = (plane - np.float32(usual[name])) * painted
+    grain[:] = usual["fine"], (usual["across"] + usual["along"]) / 2, usual["coarse"]
+    logs["coarseness"] = logs["coarse"] - logs["fine"]
+    logs["direction"] = logs["across"] - logs["along"]
+    planes: Planes = {}
+    for name, plane in logs.items():
+        levels = pyramid(plane, 3, TOP_LEVEL + 1)
+        planes |= {(name, level): levels[level] for level in range(3, TOP_LEVEL + 1)}
+        if name in ("across", "along", "direction"):
+            planes |= {(f"{name} band", level): band_pass(levels, level) for level in (3, 4)}
+    return planes
+
+
+@kernel
+def _halve(lightness: np.ndarray, half: np.ndarray, steps: np.ndarray, first: int, end: int) -> None:
+    """Fill rows of level 1, and of `steps`, at level 3: the mean step between pixels, then across and along level 1."""
+    width = half.shape[1]
+    fine, across, along = np.zeros(width, np.float32), np.zeros(width, np.float32), np.zeros(width, np.float32)
+    for y in range(first, end):
+        upper, lower, out = lightness[2 * y], lightness[2 * y + 1], half[y]
+        for x in range(width):
+            a, b = np.float32(upper[2 * x]), np.float32(upper[2 * x + 1])
+            c, d = np.float32(lower[2 * x]), np.float32(lower[2 * x + 1])
+            out[x] = (a + b + c + d) * np.float32(0.25 / UNIT)
+            fine[x] += abs(a - b) + abs(c - d) + abs(a - c) + abs(b - d)
+        if y % 4 != 3:
+            continue
+        # Slopes stay within the square's own four rows, since the rows above may be another thread's.
+        r0, r1, r2, r3 = half[y - 3], half[y - 2], half[y - 1], half[y]
+        for x in range(width - 2):
+            d0, d1, d2, d3 = r0[x + 2] - r0[x], r1[x + 2] - r1[x], r2[x + 2] - r2[x], r3[x + 2] - r3[x]
+            across[x] = abs(d0 + d1) + abs(d1 + d2) + abs(d2 + d3)
+            s0, s1, s2, s3 = r0[x + 1] + r0[x], r1[x + 1] + r1[x], r2[x + 1] + r2[x], r3[x + 1] + r3[x]
+            along[x] = abs(s2 - s0) + abs(s3 - s1) + (abs(s1 - s0) + abs(s3 - s2)) * np.float32(0.5)
+        for x in range(width - 2, width):
+            across[x], along[x] = across[x - 2], along[x - 2]
+        for plane, (sums, count) in enumerate(((fine, 64.0 * UNIT), (across, 24.0), (along, 24.0))):
+            row = steps[plane, y // 4]
+            for x in range(len(row)):
+                row[x] = (sums[4 * x] + sums[4 * x + 1] + sums[4 * x + 2] + sums[4 * x + 3]) * np.float32(1 / count)
+        for x in range(width):
+            fine[x] = 0
