@@ -15,7 +15,7 @@ from grading.accuracy import Rate
 from grading.kinds import UNKNOWN
 from inspection.reports.scoring import Scored
 
-SENSITIVITY_STEPS = (0.5, 0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.25, 1.5, 2.0)
+SENSITIVITY_STEPS = (0.5, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.25, 1.5, 2.0)
 """Multiples of the sensitivity in force."""
 SIZES_MM2 = (2, 10, 50, 200)
 SIZES_PX = (30, 200, 1000, 4000)

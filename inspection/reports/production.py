@@ -18,7 +18,7 @@ from inspection.reports import downtime, production_charts, production_figures
 from inspection.reports.choosing import Records, any_simulated, in_words, nothing_selected
 from inspection.reports.page import check_destination, write_page
 from inspection.reports.production_figures import Counts, Subgroup
-from inspection.reports.subgroups import subgroups
+from inspection.reports.subgroups import FEWEST_SLATES, MOST_SUBGROUPS, subgroups
 
 MOST_LOTS = 40
 MOST_KINDS = 14
@@ -93,13 +93,15 @@ def gather(connection: Connection, selection: Selection, shifts: Shifts) -> Prod
     start = selection.start or span[0]
     end = max(min(selection.end, now()), after_last) if selection.end else after_last
 
+    unit, edges = subgroups(*span, figures.count_up_to(connection, made, MOST_SUBGROUPS * FEWEST_SLATES), shifts)
+    groups = figures.by_time(connection, made, edges)
     lots: dict[str, Counts] = defaultdict(Counts)
     stations: dict[str, Counts] = defaultdict(Counts)
-    for (lot, station), counts in figures.by_lot_and_station(connection, made).items():
-        lots[lot] += counts
-        stations[station] += counts
+    for group in groups:
+        for (lot, station), counts in group.parts.items():
+            lots[lot] += counts
+            stations[station] += counts
     names = sorted(stations)
-    unit, edges = subgroups(*span, sum(counts.seen for counts in lots.values()), shifts)
     return Production(
         start=start,
         end=end,
@@ -107,7 +109,7 @@ def gather(connection: Connection, selection: Selection, shifts: Shifts) -> Prod
         lots=dict(lots),
         stations={name: stations[name] for name in names},
         unit=unit,
-        subgroups=figures.by_time(connection, made, edges),
+        subgroups=groups,
         kinds=figures.by_kind(connection, made),
         places=figures.by_place(connection, made),
         causes=figures.by_cause(connection, made),

@@ -53,9 +53,14 @@ class Subgroup:
 
     start: datetime
     end: datetime
-    counts: Counts
+    parts: dict[tuple[str, str], Counts]
+    """For each lot and station, in the order that they began."""
     trends: dict[str, tuple[float, float]]
     """The mean and standard deviation of each of TRENDS that was measured."""
+
+    @property
+    def counts(self) -> Counts:
+        return sum(self.parts.values(), Counts())
 
 
 def _counts(verdict: Any = InspectionRow.told) -> list[ColumnElement[int]]:
@@ -71,27 +76,30 @@ def time_span(connection: Connection, selection: Selection) -> tuple[datetime, d
     return (first, last) if first and last else None
 
 
-def by_lot_and_station(connection: Connection, selection: Selection) -> dict[tuple[str, str], Counts]:
-    """Counts for each lot at each station, in the order that they began."""
-    keys = (InspectionRow.lot, InspectionRow.station)
-    query = select(*keys, *_counts()).where(selection.where()).group_by(*keys).order_by(func.min(InspectionRow.seen_at))
-    return {(lot, station): Counts(*counts) for lot, station, *counts in connection.execute(query)}
+def count_up_to(connection: Connection, selection: Selection, most: int) -> int:
+    """How many slates are selected, or `most` if there are more."""
+    some = select(InspectionRow.seen_at).where(selection.where()).limit(most).subquery()
+    return connection.scalar(select(func.count()).select_from(some)) or 0
 
 
 def by_time(connection: Connection, selection: Selection, edges: Iterable[datetime]) -> list[Subgroup]:
-    """One range of the time index for each subgroup, which needs no sorting and no date arithmetic in SQL."""
-    measured = [getattr(InspectionRow, name) for name in TRENDS]
-    columns = [*_counts(), *map(func.avg, measured), *(func.avg(column * column) for column in measured)]
+    """Each subgroup is one range of the time index, so SQL does no date arithmetic and reads the index once."""
+    keys, measured = (InspectionRow.lot, InspectionRow.station), [getattr(InspectionRow, name) for name in TRENDS]
+    sums = [total for one in measured for total in (func.count(one), func.sum(one), func.sum(one * one))]
+    query = select(*keys, *_counts(), *sums).group_by(*keys).order_by(func.min(InspectionRow.seen_at))
     groups = []
     for start, end in pairwise(edges):
         within = replace(selection, start=max(start, selection.start or start), end=min(end, selection.end or end))
-        seen, failed, uninspected, *moments = connection.execute(select(*columns).where(within.where())).one()
+        parts, moments = {}, np.zeros(len(sums))
+        for lot, station, seen, failed, uninspected, *totals in connection.execute(query.where(within.where())):
+            parts[lot, station] = Counts(seen, failed, uninspected)
+            moments += [total or 0 for total in totals]
         trends = {
-            name: (mean, math.sqrt(max(square - mean * mean, 0)))
-            for name, mean, square in zip(TRENDS, moments[: len(TRENDS)], moments[len(TRENDS) :], strict=True)
-            if mean is not None
+            name: (total / count, math.sqrt(max(squares / count - (total / count) ** 2, 0)))
+            for name, (count, total, squares) in zip(TRENDS, moments.reshape(-1, 3), strict=True)
+            if count
         }
-        groups.append(Subgroup(start, end, Counts(seen, failed, uninspected), trends))
+        groups.append(Subgroup(start, end, parts, trends))
     return groups
 
 

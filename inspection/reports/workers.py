@@ -3,8 +3,6 @@
 import itertools
 import multiprocessing
 import os
-import signal
-import threading
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -14,6 +12,7 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from inspection.errors import UserError
+from inspection.line.background import become_worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -58,8 +57,7 @@ HERE = Workers(1)
 
 def give_way() -> None:
     """Put the calling thread, and the threads and processes that it starts, behind everything else on the machine."""
-    if hasattr(os, "nice"):
-        os.nice(LOWEST_PRIORITY)
+    os.nice(LOWEST_PRIORITY)
 
 
 def _cores() -> int:
@@ -80,33 +78,13 @@ def _in_order(
 @contextmanager
 def processes(count: int) -> Iterator[Executor]:
     """A pool of spawned processes, each with one thread at the lowest priority."""
-    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start_worker)
+    executor = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), become_worker)
     try:
         yield executor
     except BrokenProcessPool as error:
         raise UserError("a worker process died, perhaps for lack of memory; run again with fewer --workers") from error
     finally:
         executor.shutdown(cancel_futures=True)
-
-
-def _start_worker() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides when to stop.
-    give_way()
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-
-    from threadpoolctl import threadpool_limits
-
-    from inspection.vision.kernels import use_threads
-
-    use_threads(1)
-    threadpool_limits(1)
-
-
-def _exit_with_parent() -> None:
-    """A pool's worker would otherwise wait for ever for a parent that was killed."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)
 
 
 @contextmanager

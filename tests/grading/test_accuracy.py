@@ -15,6 +15,7 @@ from grading.accuracy import (
     kappa,
     p_chart,
     roc,
+    share_among,
     trials_to_prove,
 )
 
@@ -92,3 +93,15 @@ def test_p_chart_limits_follow_each_subgroups_size():
     assert lower == pytest.approx([0.01, 0.07])
     assert upper == pytest.approx([0.19, 0.13])
     assert p_chart([1], [4])[1].tolist() == [0]
+
+
+def test_the_lines_miss_rate_is_covered_by_its_limits():
+    passes, fails, escaping, confirmed = 90_000, 4_000, 0.004, 0.8
+    true = passes * escaping / (passes * escaping + fails * confirmed)
+    rng = np.random.default_rng(2)
+    samples = zip(rng.binomial(900, escaping, 200).tolist(), rng.binomial(100, confirmed, 200).tolist(), strict=True)
+    estimates = [share_among(Rate(missed, 900), passes, Rate(real, 100), fails) for missed, real in samples]
+    assert np.mean([estimate.low <= true <= estimate.high for estimate in estimates]) >= 0.95
+    assert np.mean([estimate.value for estimate in estimates]) == pytest.approx(true, rel=0.1)
+    assert np.median([estimate.high for estimate in estimates]) < 3 * true
+    assert share_among(Rate(0, 0), passes, Rate(80, 100), fails) is None

@@ -1,0 +1,84 @@
+"""The whole `replay` command, start-up included, against a warm loop that only decodes and inspects.
+
+.venv/bin/python -m tests.benchmarks.replay RECIPE IMAGES [--slates 1200] [--different 24]
+
+A few different images are archived, and linked as many slates. Both sides use a process a core, with one thread each.
+"""
+
+import argparse
+import multiprocessing
+import os
+import tempfile
+import time
+from pathlib import Path
+
+from sqlalchemy.orm import Session
+
+from acquisition.files import find_images, read_image
+from inspection.inspector import inspect
+from inspection.recipe import load_recipe
+from inspection.records.archive import image_path, load_image, save_image
+from inspection.records.database import open_station
+from inspection.records.results import to_row
+from inspection.records.revisions import keep_revision
+from inspection.vision.kernels import use_threads
+from tests.benchmarks.production_report import timed
+
+
+def archive(data, recipe, paths, slates):
+    engine = open_station(data, create=True)
+    keep_revision(data, recipe)
+    results = []
+    with Session(engine) as session, session.begin():
+        for index in range(slates):
+            number, original = index + 1, index % len(paths)
+            if index == original:
+                image = read_image(paths[index])
+                save_image(data, number, image)
+                results.append(inspect(image, recipe))
+            else:
+                image_path(data, number).parent.mkdir(exist_ok=True)
+                image_path(data, number).hardlink_to(image_path(data, original + 1))
+            columns = {"station": "bench", "slate_number": number, "revision": recipe.revision, "archive": "kept"}
+            session.add(to_row(results[original], **columns))
+    engine.dispose()
+
+
+def bare_rate(folder, data, numbers):
+    """Slates a second of one process."""
+    use_threads(1)
+    recipe = load_recipe(folder)
+    inspect(load_image(data, numbers[0]), recipe)
+    started = time.perf_counter()
+    for number in numbers:
+        inspect(load_image(data, number), recipe)
+    return len(numbers) / (time.perf_counter() - started)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("recipe", type=Path)
+    parser.add_argument("images", type=Path)
+    parser.add_argument("--slates", type=int, default=1200)
+    parser.add_argument("--different", type=int, default=24)
+    options = parser.parse_args()
+    paths = find_images([options.images])
+    paths = paths[:: max(len(paths) // options.different, 1)][: options.different]
+    cores = len(os.sched_getaffinity(0))
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(scratch, "data")
+        archive(data, load_recipe(options.recipe), paths, options.slates)
+        rounds = range(1, min(options.slates, 4 * len(paths)) + 1)
+        with multiprocessing.get_context("spawn").Pool(cores) as pool:
+            bare = sum(pool.starmap(bare_rate, [(options.recipe, data, rounds)] * cores, chunksize=1))
+        summary, seconds, peak_mb = timed("replay", "--data", data, "--state", scratch)
+    rate = summary["replayed"] / seconds
+    print(f"decoding and inspecting alone: {bare:.1f} slates a second on {cores} cores")
+    print(
+        f"replay of {summary['replayed']:,}: {rate:.1f} a second, {rate / bare:.0%} of that; {peak_mb:.0f} MB a process"
+    )
+    print(f"changed: {summary['changed']}; different in detail: {summary['different']}")
+
+
+if __name__ == "__main__":
+    main()
