@@ -1,7 +1,7 @@
 """What the evidence is like on good slates, and how far a slate's own lies from that.
 
-Evidence is an array of (channels, rows, columns): the strongest response of each filter in each cell of the surface.
-Channels come in pairs, the negative and the positive response of one filter. Cells along the borders see edges and
+Evidence is an array of (channels, rows, columns): the strongest response of each filter in each box of a grid.
+Channels come in pairs, the negative and the positive response of one filter. Boxes along the borders see edges and
 bevels, so each part of the face has distributions of its own.
 """
 
@@ -24,7 +24,7 @@ class Summary:
     """(parts, channels): the strongest response in each part; NaN where a small picture has no such part."""
 
     typical: np.ndarray
-    """(channels,): the log of a cell's usual response, which follows the strength of this slate's grain."""
+    """(channels,): the log of a box's usual response, which follows the strength of this slate's grain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,36 +62,37 @@ class References:
         """An excess as a score: 1 at the threshold, and about in proportion to the response."""
         return np.maximum(excess + _AT_NO_SCORE, 0) / (self.threshold + _AT_NO_SCORE)
 
-    def cell_scores(self, cells: np.ndarray, summary: Summary, channels: np.ndarray) -> np.ndarray:
-        """The scores of these channels in every cell: (rows, columns, len(channels))."""
-        excess = self.steadied(cells[channels].transpose(1, 2, 0), summary.typical, channels)
-        for part, where in enumerate(_parts(cells.shape[1:])):
+    def box_scores(self, responses: np.ndarray, summary: Summary, channels: np.ndarray) -> np.ndarray:
+        """Score (len(channels), rows, columns) of responses, as (rows, columns, len(channels))."""
+        excess = self.steadied(responses.transpose(1, 2, 0), summary.typical, channels)
+        for part, where in enumerate(_parts(responses.shape[1:])):
             excess[where] -= self.centre[part, channels].astype(np.float32)
             excess[where] /= self.spread[part, channels].astype(np.float32)
         return self.score(excess)
 
 
-def summarise(cells: np.ndarray) -> Summary:
+def summarise(boxes: np.ndarray) -> Summary:
     """Reduce one slate's evidence. Raises FloatingPointError if any of it is not a number."""
-    peaks = np.full((len(PARTS), len(cells)), np.nan)
-    for part, (rows, columns) in enumerate(_parts(cells.shape[1:])):
-        if cells[0, rows, columns].size:
-            peaks[part] = cells[:, rows].max(axis=1)[:, columns].max(axis=1)
-            if not np.isfinite(peaks[part]).all():
-                raise FloatingPointError("the evidence holds values that are not numbers")
-    sample = np.abs(cells[:, :: 1 + cells.shape[1] // 24]).reshape(len(cells) // 2, -1)
-    return Summary(peaks, np.log(sample.mean(axis=1).astype(float) + 1e-6).repeat(2))
+    typical = np.abs(boxes).reshape(len(boxes) // 2, -1).mean(axis=1).astype(float)
+    if not np.isfinite(typical).all():
+        raise FloatingPointError("the evidence holds values that are not numbers")
+    peaks = np.full((len(PARTS), len(boxes)), np.nan)
+    by_box = np.ascontiguousarray(boxes.transpose(1, 2, 0))  # numpy reduces a short last axis slowly.
+    for part, where in enumerate(_parts(boxes.shape[1:])):
+        if by_box[where].size:
+            peaks[part] = by_box[where].max(axis=(0, 1))
+    return Summary(peaks, np.log(typical + 1e-6).repeat(2))
 
 
-def block_peaks(cells: np.ndarray) -> np.ndarray:
+def block_peaks(boxes: np.ndarray) -> np.ndarray:
     """(parts, BLOCKS, channels): the peaks of stretches of each part, NaN where it has fewer.
 
     They show the tail of the distribution far better than one peak a slate does.
     """
-    peaks = np.full((len(PARTS), BLOCKS, len(cells)), np.nan, np.float32)
-    for part, (rows, columns) in enumerate(_parts(cells.shape[1:])):
-        run = cells[:, rows, columns]
-        run = (run.transpose(0, 2, 1) if PARTS[part] == "sides" else run).reshape(len(cells), -1)
+    peaks = np.full((len(PARTS), BLOCKS, len(boxes)), np.nan, np.float32)
+    for part, (rows, columns) in enumerate(_parts(boxes.shape[1:])):
+        run = boxes[:, rows, columns]
+        run = (run.transpose(0, 2, 1) if PARTS[part] == "sides" else run).reshape(len(boxes), -1)
         count = min(BLOCKS, max(run.shape[1] // 3, min(4, run.shape[1])))
         if count:
             peaks[part, :count] = np.maximum.reduceat(run, np.arange(count) * run.shape[1] // count, axis=1).T
@@ -99,7 +100,7 @@ def block_peaks(cells: np.ndarray) -> np.ndarray:
 
 
 def _parts(shape: tuple[int, ...]) -> list[tuple[slice, slice]]:
-    """The rows and columns of the cells of each of PARTS."""
+    """The rows and columns of the boxes of each of PARTS."""
     inner = slice(1, -1)
     ends, sides = (slice(0, None, max(size - 1, 1)) for size in shape)
     return [(inner, inner), (ends, inner), (inner, sides), (ends, sides)]

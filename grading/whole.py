@@ -60,6 +60,8 @@ def learn_appearance(measures: np.ndarray) -> Appearance:
 
     count = len(measures)
     reach = stdtrit(count - 1, 1 - BUDGET / 2) * np.sqrt(1 + 1 / count) * measures.std(axis=0, ddof=1)
+    # Real surfaces have longer tails than Student's, and the farthest reference is the only sign of it.
+    reach = np.maximum(reach, 2 * np.abs(measures - measures.mean(axis=0)).max(axis=0))
     return Appearance(measures.mean(axis=0), np.maximum(reach, [least for _, least in _MEASURES.values()]))
 
 

@@ -85,7 +85,8 @@ def explain(image: Image, recipe: Recipe) -> Explanation:
 
 def _spread_cells(comparison: Comparison, seen: Examination, out: np.ndarray) -> None:
     place, scores = seen.slate.placement, comparison.suspects.scores
-    upright = cv2.resize(scores.astype(np.float32), (place.width, place.height))
+    grid = seen.evidence.cells
+    upright = scores.astype(np.float32).repeat(np.diff(grid.rows), axis=0).repeat(np.diff(grid.columns), axis=1)
     origin, across, along = place.to_frame(np.array([(0.0, 0.0), (1, 0), (0, 1)]))
     cv2.warpAffine(upright, np.column_stack([across - origin, along - origin, origin]), out.shape[::-1], dst=out)
 

@@ -9,18 +9,19 @@ import numpy as np
 from grading import whole
 from grading.findings import Finding, plain_kind, polygon_area
 from grading.quadrilateral import out_of_square_deg, size_of, skew_deg
-from grading.references import summarise
+from grading.references import References, summarise
 from grading.shape import check_shape
 from grading.verdict import Defect, Inspection, Verdict
 from grading.zones import limits_along
 from inspection.examine import Examination
 from inspection.recipe import Recipe
-from inspection.vision.evidence import channels
+from inspection.vision.evidence import Evidence
 from inspection.vision.outlines import Region, Suspects
 
 MOST_DEFECTS = 200
 """Listed for one slate, worst first."""
 
+_MOST_MAPPED = 16  # Channels.
 _FEW_PIXELS = 64  # So many may be saturated on any slate: glints on dust.
 _OFF_CENTRE = 0.02  # Holes whose mean place is nearer the middle than this do not tell head from tail.
 
@@ -39,28 +40,44 @@ class Comparison:
 
 
 def compare(seen: Examination, recipe: Recipe, every_channel: bool = False) -> Comparison:
-    """Score every cell, the slate's shape and its whole appearance.
+    """Score the slate's surface, its shape and its whole appearance.
 
-    Only channels that could fail a cell or set the slate's score are mapped, unless `every_channel`.
+    Only the channels that fail it are mapped cell by cell, unless `every_channel`.
     """
-    learnt, cells = recipe.learnt, seen.evidence.cells
+    learnt, rows = recipe.learnt, seen.evidence.cells.shape[0]
     findings, turned = _whole_findings(seen, recipe), (False, True)
     length = seen.slate.placement.height * (recipe.setup.mm_per_pixel or (1, 1))[1]
     if seen.shape and learnt.outline:
         check = check_shape(seen.shape, learnt.outline, recipe.limits)
         findings, turned, length = findings + check.findings, check.turned, learnt.outline.size[1]
-    sensitivity, smallest = limits_along(recipe.limits, length, cells.shape[1], _tail_first(recipe, turned))
+    sensitivity, smallest = limits_along(recipe.limits, length, rows, _tail_first(recipe, turned))
 
-    summary = summarise(cells)
-    peaks = learnt.references.score(learnt.references.excess(summary)).max(axis=0)
+    suspects = _suspects(seen.evidence, learnt.references, sensitivity, every_channel)
+    return Comparison(suspects, smallest / recipe.pixel_area, findings)
+
+
+def _suspects(evidence: Evidence, references: References, sensitivity: np.ndarray, every_channel: bool) -> Suspects:
+    """Score the strips, and then find which cells hold each strip's best evidence."""
+    summary = summarise(evidence.strips)
+    peaks = references.score(references.excess(summary)).max(axis=0)
     if not np.isfinite(peaks).all():
         raise FloatingPointError("a score is not a number")
-    worth_mapping = peaks * sensitivity.max() >= 0.999 * min(1, peaks.max() * sensitivity.min())
-    mapped = np.flatnonzero(worth_mapping | every_channel)
-    scores = learnt.references.cell_scores(cells, summary, mapped)
-    best = scores.max(axis=2) * sensitivity[:, None]
-    suspects = Suspects(best, scores, [channels(recipe.channels == 3)[index] for index in mapped])
-    return Comparison(suspects, smallest / recipe.pixel_area, findings)
+    # Any other channel can neither fail a strip nor set the slate's score.
+    telling = np.flatnonzero(peaks * sensitivity.max() >= 0.999 * min(1, peaks.max() * sensitivity.min()))
+    by_strip = references.box_scores(evidence.strips[telling], summary, telling)
+    strips = by_strip.max(axis=2) * sensitivity[:, None]
+    failing = np.argwhere(strips > 1)[np.argsort(-strips[strips > 1], kind="stable")]
+    worst_first = telling[by_strip.argmax(axis=2)[tuple(failing.T)]]
+    mapped = list(range(len(peaks))) if every_channel else list(dict.fromkeys(worst_first.tolist()))[:_MOST_MAPPED]
+    if not mapped:
+        return Suspects(strips, np.zeros((*strips.shape, 0)), [])
+    by_cell = references.box_scores(evidence.in_cells(mapped), summary, np.array(mapped))
+    cells = np.maximum(by_cell.max(axis=2) * sensitivity[:, None], 0 if every_channel else strips[strips <= 1].max(initial=0))
+    starts = np.searchsorted(evidence.cells.columns, evidence.cells.in_strips().columns)
+    for row, strip in failing:  # So no failing strip is lost, whichever channels were mapped.
+        within = cells[row, starts[strip] : starts[strip + 1]]
+        within[within.argmax()] = strips[row, strip]
+    return Suspects(cells, by_cell, [evidence.channels[index] for index in mapped])
 
 
 def judge(seen: Examination, comparison: Comparison, regions: Sequence[Region], recipe: Recipe) -> Inspection:
@@ -68,7 +85,7 @@ def judge(seen: Examination, comparison: Comparison, regions: Sequence[Region], 
     marks = [_surface_finding(region, seen, comparison, recipe) for region in regions]
     findings, cells = comparison.findings + marks, comparison.suspects.scores
     surface_score = float(np.max([cells[~(cells > 1)].max(initial=0), *(mark.score for mark in marks)]))
-    score = float(np.max([surface_score, *(finding.score for finding in comparison.findings)]))
+    score = float(np.max([surface_score, *(_ranked(finding.score) for finding in comparison.findings)]))
     if not np.isfinite(score):
         raise FloatingPointError("the score is not a number")
     measurements = _measurements(seen, recipe) | {"surface_score": surface_score}
@@ -79,6 +96,11 @@ def judge(seen: Examination, comparison: Comparison, regions: Sequence[Region], 
     failing = sorted((finding for finding in findings if finding.score > 1), key=lambda finding: -finding.score)
     defects = tuple(_defect(finding, seen, recipe) for finding in _joined(failing[:MOST_DEFECTS]))
     return Inspection(Verdict.FAIL if score > 1 else Verdict.PASS, score, None, defects, measurements, corners)
+
+
+def _ranked(score: float) -> float:
+    """Half a tolerance is ordinary, and must not outrank a mark that nearly fails: the surface's scores start high."""
+    return score if score > 1 else score**6
 
 
 def _tail_first(recipe: Recipe, turned: Sequence[bool]) -> list[bool]:

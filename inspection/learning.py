@@ -17,7 +17,7 @@ from inspection.examine import Samples, examine
 from inspection.learnt import Learnt
 from inspection.recipe import Setup
 from inspection.survey import Lesson, survey_light, survey_product
-from inspection.vision.evidence import channels, searches
+from inspection.vision.searches import CHANNELS, SEARCHES
 from inspection.vision.lighting import Lighting
 
 _MOST_DEFECTIVE = 0.2  # If more of the references than this look odd, odd is what the product is.
@@ -54,9 +54,9 @@ def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True) -> Le
 
     def measure(_image: Image, samples: Samples) -> _Measured:
         seen = examine(samples, lighting, holes, palette, dust_px)
-        cells = seen.evidence.cells
+        strips = seen.evidence.strips
         return _Measured(
-            block_peaks(cells), summarise(cells).typical, seen.whole, seen.surface.tone.clipped, seen.shape
+            block_peaks(strips), summarise(strips).typical, seen.whole, seen.surface.tone.clipped, seen.shape
         )
 
     measured = lesson.look(measure)
@@ -88,8 +88,8 @@ def default_limits(outline: Outline | None, is_metric: bool) -> Limits:
 
 
 def _channels(colour: bool) -> Channels:
-    numbers = {search: number for number, search in enumerate(searches(colour))}
-    found = channels(colour)
+    numbers = {search: number for number, search in enumerate(SEARCHES[colour])}
+    found = CHANNELS[colour]
     return Channels(np.array([numbers[one.search] for one in found]), np.array([one.search.least for one in found]))
 
 

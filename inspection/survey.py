@@ -20,7 +20,6 @@ from inspection.vision.errors import PictureError
 from inspection.vision.holes import Holes, candidate_holes, learn_holes
 from inspection.vision.kernels import each
 from inspection.vision.lighting import Lighting, belt_sample, column_tints, learn_belt, learn_columns
-from inspection.vision.planes import build_planes
 
 Result = TypeVar("Result")
 
@@ -97,7 +96,7 @@ def survey_product(lesson: Lesson, lighting: Lighting) -> tuple[Holes, Palette]:
         slate = find_slate(samples, lighting)
         surface = flat_surface(samples, slate, lighting)
         holes = candidate_holes(surface, slate) if slate.edges else np.zeros((0, 5))
-        return holes, surface.lightness.shape[::-1], palette_sample(surface, build_planes(surface)[0])
+        return holes, surface.lightness.shape[::-1], palette_sample(surface)
 
     candidates, sizes, pieces = zip(*lesson.look(holes_and_sample, most=_ENOUGH), strict=True)
     return learn_holes(candidates, np.median(sizes, axis=0)), learn_distributions(pieces)

@@ -12,7 +12,9 @@ from inspection.vision.ctex.palette import label_colours, learn_palette
 from inspection.vision.ctex.settings import Features
 from inspection.vision.ctex.texture import contrast_edges, lbp_contrast, uniform_folding
 from inspection.vision.flatten import Surface
-from inspection.vision.planes import Planes
+from inspection.vision.kernels import scratch
+from inspection.vision.planes import Planes, halve
+from inspection.vision.responses import CELL_PX
 from inspection.vision.tone import UNIT
 
 GRAIN_LEVELS = 12
@@ -46,15 +48,16 @@ class Palette:
     """The share of each colour label."""
 
 
-def palette_sample(surface: Surface, planes: Planes) -> list[np.ndarray]:
+def palette_sample(surface: Surface) -> list[np.ndarray]:
     """A piece from the middle of a reference, at levels 0 and 1, and then each plane of level 2."""
 
     def middle(plane: np.ndarray, side: int) -> np.ndarray:
         top, left = (max(0, (size - side) // 2) for size in plane.shape)
         return plane[top : top + side, left : left + side].copy()
 
-    quarter = [middle(plane, 128) for plane in (planes["light", 2], *surface.chroma)]
-    return [middle(surface.lightness, 256) / UNIT, middle(planes["light", 1], 192), *quarter]
+    light, _ = halve(surface)
+    quarter = [middle(plane, 128) for plane in (light[2], *surface.chroma)]
+    return [middle(surface.lightness, 256) / UNIT, middle(light[1], 192), *quarter]
 
 
 def learn_distributions(samples: Sequence[list[np.ndarray]]) -> Palette:
@@ -85,37 +88,31 @@ def describe(planes: np.ndarray, palette: Palette) -> Features:
     return Features(lbp_contrast(planes[0], palette.edges), label_colours(_diffused(planes), palette.centres))
 
 
-def texture_distances(planes: Planes, surface: Surface, palette: Palette) -> Planes:
-    """How far the LBP/C distribution of each 32 px block, and each 64 px block, lies from the references'."""
-    grey = to_bytes([planes["light", 1]], palette.spreads[:1])[0]
-    painted = cv2.resize(_well_inside(surface), None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
-    valid = np.ascontiguousarray(painted[: grey.shape[0], : grey.shape[1]]).view(np.bool_)
-    counts = block_histograms(lbp_contrast(grey, palette.edges), len(palette.texture), 16, uniform_folding(), valid)
+def texture_distances(half: np.ndarray, surface: Surface, palette: Palette) -> Planes:
+    """How far the LBP/C distribution of each 32 px block, and each 64 px block, lies from the references'.
+
+    `half` is lightness at level 1.
+    """
+    grey = to_bytes([half], palette.spreads[:1])[0]
+    inside = cv2.erode(surface.paint, np.ones((3, 3), np.uint8))
+    valid = cv2.resize(inside, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(np.bool_)
+    codes = lbp_contrast(grey, palette.edges, out=scratch("codes", grey.shape, np.uint16))
+    counts = block_histograms(codes, len(palette.texture), CELL_PX // 2, uniform_folding(), valid)
     return _distances("LBP/C", counts, palette.texture)
 
 
-def colour_distances(planes: Planes, surface: Surface, palette: Palette) -> Planes:
-    """The same for the colour labels of the diffused surface."""
-    diffused = _diffused(
-        to_bytes(
-            [
-                planes["light", 2],
-                *(plane[: planes["light", 2].shape[0], : planes["light", 2].shape[1]] for plane in surface.chroma),
-            ],
-            palette.spreads[1:],
-        )
-    )
-    labels = label_colours(diffused, palette.centres)
-    valid = np.ascontiguousarray(surface.paint[: labels.shape[0], : labels.shape[1]]).view(np.bool_)
-    return _distances("labels", block_histograms(labels, len(palette.colour), 8, None, valid), palette.colour)
+def colour_distances(quarter: np.ndarray, surface: Surface, palette: Palette) -> Planes:
+    """The same for the colour labels of the diffused surface. `quarter` is lightness at level 2."""
+    shared = np.s_[: len(quarter), : quarter.shape[1]]
+    planes = to_bytes([quarter, *(plane[shared] for plane in surface.chroma)], palette.spreads[1:])
+    labels = label_colours(_diffused(planes), palette.centres)
+    valid = np.ascontiguousarray(surface.paint[shared]).view(np.bool_)
+    counts = block_histograms(labels, len(palette.colour), CELL_PX // 4, None, valid)
+    return _distances("labels", counts, palette.colour)
 
 
 def _diffused(planes: np.ndarray) -> np.ndarray:
     return diffuse(planes, 2.0 * GRAIN_LEVELS, _DIFFUSION_STEPS)
-
-
-def _well_inside(surface: Surface) -> np.ndarray:
-    return cv2.erode(surface.paint, np.ones((3, 3), np.uint8))
 
 
 def _distances(name: str, counts: np.ndarray, shares: np.ndarray) -> Planes:

@@ -1,112 +1,100 @@
-"""Every kind of evidence that is looked for, measured in each cell of the surface."""
+"""Running every search over a surface.
 
+Every sample of every plane is filtered, but only the extremes of wide strips are kept. That settles the verdict.
+Where in a strip the evidence lies is worked out afterwards, for the few channels that are over their limit.
+"""
+
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
-from inspection.vision import filters
+from inspection.vision import planes as build
 from inspection.vision.distributions import Palette, colour_distances, texture_distances
 from inspection.vision.flatten import Surface
-from inspection.vision.kernels import each, scratch
-from inspection.vision.planes import Planes, build_planes
-
-
-@dataclass(frozen=True, eq=False)
-class Search:
-    """One bank of filters on one plane. Each filter gives two channels of evidence: negative, then positive."""
-
-    group: str
-    plane: str
-    level: int
-    bank: filters.Bank
-    least: float = 0.0
-    """A response under this is never a defect, however even the references: nobody could see it."""
-
-    two_sided: bool = True
-    """False for a distance, whose negative channel is left at 0."""
-
-
-@dataclass(frozen=True, eq=False)
-class Channel:
-    """One sign of the response of one filter."""
-
-    search: Search
-    filter: int
-    sign: int
+from inspection.vision.kernels import each
+from inspection.vision.planes import Planes
+from inspection.vision.responses import Grid, extremes, padded
+from inspection.vision.searches import CHANNELS, SEARCHES, Channel, Search
 
 
 @dataclass(frozen=True, eq=False)
 class Evidence:
     """What was measured on one surface. It lasts until this thread measures another."""
 
-    cells: np.ndarray
-    """float32 (channels, rows, columns): each channel's strongest response in each cell."""
+    strips: np.ndarray
+    """float32 (channels, rows of cells, strips): each channel's strongest response in each strip."""
+
+    channels: tuple[Channel, ...]
 
     grain: np.ndarray
     """The log strength of the whole slate's grain at three scales, fine to coarse."""
 
     planes: Planes
+    cells: Grid
 
+    def in_cells(self, chosen: Sequence[int]) -> np.ndarray:
+        """float32 (len(chosen), rows, columns): these channels' strongest response in each cell."""
 
-@cache
-def searches(colour: bool) -> tuple[Search, ...]:
-    """The searches, costliest first."""
-    point, pairs, lines = filters.point(), filters.pairs(), filters.lines
-    return (
-        Search("lines", "band", 1, lines(12, 16)),
-        Search("lines", "band", 2, lines(24, 24)),
-        Search("spots", "band", 1, filters.specks()),
-        Search("pairs", "band", 1, pairs),
-        Search("lines", "band", 3, lines(16, 24)),
-        *(Search("pairs", "band", level, pairs) for level in (2, 3, 4, 5)),
-        *(Search("spots", "band", level, point) for level in (2, 3, 4, 5)),
-        *(Search("spots", "lone", level, point) for level in (2, 3)),
-        Search("spots", "light", 5, point),
-        *(
-            Search("texture", name, level, point)
-            for name in ("fine", "coarse", "across", "along", "coarseness")
-            for level in (3, 4, 5)
-        ),
-        *(
-            Search("texture", f"{name} band", level, lines(8, 16))
-            for name in ("across", "along", "direction")
-            for level in (3, 4)
-        ),
-        *(
-            Search("colour", name, level, point, least=0.03)
-            for name in ("warmth", "green") * colour
-            for level in (2, 3, 4, 5)
-        ),
-        *(Search("CTex", name, 5, point, two_sided=False) for name in ("LBP/C", "LBP/C wide", "labels", "labels wide")),
-    )
+        def cells_of(index: int) -> np.ndarray:
+            search, number = self.channels[index].search, self.channels[index].filter
+            out = np.empty((2, *self.cells.shape), np.float32)
+            plane = padded(self.planes[search.plane, search.level], search.transposed)
+            _run(search, plane, self.cells, out, slice(number, number + 1))
+            return out[index % 2]
 
-
-@cache
-def channels(colour: bool) -> tuple[Channel, ...]:
-    """The channels of evidence, in order."""
-    return tuple(
-        Channel(search, index, sign)
-        for search in searches(colour)
-        for index in range(len(search.bank.weights))
-        for sign in (-1, 1)
-    )
+        return np.array(each(cells_of, chosen))
 
 
 def measure(surface: Surface, palette: Palette) -> Evidence:
-    """Run every search over the whole surface."""
+    """Build each plane and search it while it is still in the cache."""
     colour = len(surface.chroma) > 0
-    planes, grain = build_planes(surface)
-    for found in each(lambda distances: distances(planes, surface, palette), (texture_distances, colour_distances)):
-        planes |= found
-    cells = scratch("cells", (len(channels(colour)), *filters.cell_grid(surface.lightness.shape)), np.float32)
-    ends = np.cumsum([2 * len(search.bank.weights) for search in searches(colour)])
+    cells = Grid.of_cells(surface.lightness.shape)
+    grid, where = cells.in_strips(), _by_plane(colour)
+    # Any channel that no search fills stays NaN, which grading refuses.
+    strips = np.full((len(CHANNELS[colour]), *grid.shape), np.nan, np.float32)
+    light, steps = build.halve(surface)
+    grain = np.full(3, np.nan)
 
-    def run(job: tuple[Search, np.ndarray]) -> None:
-        search, out = job
-        filters.strongest(filters.padded(planes[search.plane, search.level]), search.bank, out, 0, out.shape[1])
-        if not search.two_sided:
-            out[0] = 0
+    def search_all(make: Callable[[], Planes]) -> Planes:
+        planes = make()
+        for key, plane in planes.items():
+            for transposed in (False, True):
+                if found := where.get((*key, transposed)):
+                    room = padded(plane, transposed)
+                    for search, its_channels in found:
+                        _run(search, room, grid, strips[its_channels])
+        return planes
 
-    each(run, list(zip(searches(colour), np.split(cells, ends[:-1]), strict=True)))
-    return Evidence(cells, grain, planes)
+    makers: list[Callable[[], Planes]] = [  # Costliest first, so that the threads finish together.
+        partial(build.band_planes, light, 1, build.room_for_band(light)),
+        partial(build.band_planes, light, 2),
+        partial(build.texture_planes, steps, light[2], surface.paint, grain),
+        partial(texture_distances, light[1], surface, palette),
+        partial(colour_distances, light[2], surface, palette),
+        partial(build.band_planes, light, 3),
+        *(partial(build.colour_planes, name, plane) for name, plane in zip(build.CHROMA, surface.chroma, strict=False)),
+        *(partial(build.band_planes, light, level) for level in (4, 5)),
+        lambda: {("light", level): plane for level, plane in light.items()},
+    ]
+    planes = {key: plane for made in each(search_all, makers) for key, plane in made.items()}
+    return Evidence(strips, CHANNELS[colour], grain, planes, cells)
+
+
+def _run(search: Search, plane: np.ndarray, grid: Grid, out: np.ndarray, which: slice = np.s_[:]) -> None:
+    extremes(plane, search.level, search.bank, grid, search.transposed, out, which)
+    if not search.two_sided:
+        out[0] = 0
+
+
+@cache
+def _by_plane(colour: bool) -> dict[tuple[str, int, bool], list[tuple[Search, slice]]]:
+    """The searches of each plane, either way round, each with its channels."""
+    found: dict[tuple[str, int, bool], list[tuple[Search, slice]]] = {}
+    first = 0
+    for search in SEARCHES[colour]:
+        end = first + 2 * len(search.bank.weights)
+        found.setdefault((search.plane, search.level, search.transposed), []).append((search, slice(first, end)))
+        first = end
+    return found

@@ -1,9 +1,13 @@
 """Taking the light out of the picture: what is left is the paint's own departure from even."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import cv2
 import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
 from numpy.polynomial.legendre import legvander
 
 from inspection.vision.errors import PictureError
@@ -17,6 +21,7 @@ FARTHEST = 1.5
 """Log departures are cut off here: beyond it, black is black."""
 
 _DEGREE_ALONG, _DEGREE_ACROSS = 6, 4
+_RUN = 16
 _PX_A_DEGREE = 128  # A small picture gets a stiffer background, which cannot bend to a defect.
 
 
@@ -153,6 +158,28 @@ def _bands(segments: np.ndarray, shading: np.ndarray) -> np.ndarray:
     return bands
 
 
+@intrinsic
+def _copy_run(_context: Any, source: Any, start: Any, less: Any, target: Any, at: Any) -> Any:
+    """`target[at : at + _RUN] = source[start : start + _RUN] - less` for int16, as one vector operation.
+
+    A skewed slate's runs are a few pixels long, so a loop would spend its time starting.
+    """
+
+    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        lanes = ir.VectorType(ir.IntType(16), _RUN)
+
+        def address(array: int, index: int) -> Any:
+            data = context.make_array(signature.args[array])(context, builder, values[array]).data
+            return builder.bitcast(builder.gep(data, [values[index]]), lanes.as_pointer())
+
+        first = builder.insert_element(lanes(ir.Undefined), values[2], ir.IntType(32)(0))
+        every = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _RUN)([0] * _RUN))
+        builder.store(builder.sub(builder.load(address(0, 1), align=2), every), address(3, 4), align=2)
+        return context.get_dummy_value()
+
+    return types.void(source, start, less, target, at), generate
+
+
 @kernel
 def _stand_upright(
     frame: np.ndarray,
@@ -172,18 +199,28 @@ def _stand_upright(
 ) -> None:
     height, width = frame.shape
     flat = frame.ravel()
-    taken = np.empty(out.shape[1], np.int16)
+    taken = np.empty(width + _RUN, np.int16)
+    run_ends = np.empty(width, np.int64)  # For each frame column, the next in which the surface's rows step.
+    for x in range(width - 1, -1, -1):
+        run_ends[x] = run_ends[x + 1] if x + 1 < width and drops[x + 1] == drops[x] else x + 1
     farthest = np.float32(FARTHEST * UNIT)
     for v in range(first, end):
-        out[v] = 0
-        u0, u1 = max(left[v], -starts[v]), min(right[v], width - starts[v])
-        if u1 <= u0:
-            continue
-        x0 = starts[v] + u0
-        drop, gain = drops[x0:], gains[x0:]
-        for at in range(u1 - u0):
-            y = np.uint64(min(max(v + drop[at], 0), height - 1))
-            taken[at] = flat[y * np.uint64(width) + np.uint64(x0 + at)] - bands[y]
+        row = out[v]
+        u0, u1 = min(max(left[v], -starts[v]), len(row)), max(min(right[v], width - starts[v]), 0)
+        for u in range(u0):
+            row[u] = 0
+        for u in range(u1, len(row)):
+            row[u] = 0
+        x = x0 = starts[v] + u0
+        while x < starts[v] + u1:
+            y = min(max(v + drops[x], 0), height - 1)
+            if y * width + x + _RUN <= len(flat):
+                _copy_run(flat, y * width + x, bands[y], taken, x - x0)  # What overshoots, the next run replaces.
+                x = min(x + _RUN, run_ends[x])
+            else:
+                taken[x - x0] = flat[y * width + x] - bands[y]
+                x += 1
+        gain = gains[x0:]
         a0, a1, a2, a3, a4 = by_row[v, 0], by_row[v, 1], by_row[v, 2], by_row[v, 3], by_row[v, 4]
         p1, p2, p3, p4 = by_column[1, u0:], by_column[2, u0:], by_column[3, u0:], by_column[4, u0:]
         above, below, row, here = top[u0:], bottom[u0:], out[v, u0:], np.int32(v)

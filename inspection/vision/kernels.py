@@ -16,10 +16,14 @@ from typing import Any, TypeVar
 import cv2
 import numba
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+# Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
+_RELAXED = {"reassoc", "contract", "arcp", "nsz"}
 
 _threads = 1
 _kept = threading.local()
@@ -28,9 +32,12 @@ _pool = ThreadPoolExecutor(31, thread_name_prefix="vision")
 
 def kernel(function: Function) -> Function:
     """Compile a loop on first use, and keep the machine code on disk."""
-    # Sums may be reordered so that they vectorise, but NaN and infinity keep their meaning.
-    relaxed = {"reassoc", "contract", "arcp", "nsz"}
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=relaxed)(function)
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED)(function)
+
+
+def finite_kernel(function: Function) -> Function:
+    """A `kernel` for values that cannot be NaN. Only then does a search for the least or greatest vectorise."""
+    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED | {"nnan", "ninf"})(function)
 
 
 def use_threads(count: int) -> None:
@@ -83,5 +90,7 @@ def scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return memory[:size].view(dtype).reshape(shape)
 
 
-cv2.setNumThreads(1)  # OpenCV's pool would compete with ours.
+# OpenCV's and BLAS's own pools would compete with ours, and BLAS's sums vary with its threads.
+cv2.setNumThreads(1)
+threadpool_limits(1, "blas")
 use_threads(min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1))

@@ -12,11 +12,12 @@ import numpy as np
 
 from inspection.vision import ctex
 from inspection.vision.distributions import Palette, describe, to_bytes
-from inspection.vision.evidence import Channel
+from inspection.vision.searches import Channel
 from inspection.vision.filters import REACH
 from inspection.vision.flatten import Surface
 from inspection.vision.kernels import each
 from inspection.vision.planes import Planes
+from inspection.vision.responses import CELL_PX, Grid
 from inspection.vision.tone import UNIT
 
 Box = tuple[slice, slice]
@@ -56,7 +57,7 @@ class Suspects:
     """The score of each cell, and the channels of evidence behind it."""
 
     scores: np.ndarray
-    """(rows, columns)."""
+    """(rows, columns) of cells; of strips, where none is over 1."""
 
     by_channel: np.ndarray
     """(rows, columns, channels)."""
@@ -152,11 +153,12 @@ class _View:
         channel = self.suspects.channels[self.suspects.by_channel[cells].max(axis=0).argmax()]
         search = channel.search
         plane = self.planes[search.plane, search.level]
+        weights = channel.sign * search.bank.dense(channel.filter)
         wider = self._grown(box, REACH << search.level, 1 << search.level)
         response = cv2.filter2D(
             _cut(plane, search.level, wider),
             -1,
-            channel.sign * search.bank.dense(channel.filter),
+            weights.T.copy() if search.transposed else weights,
             borderType=cv2.BORDER_CONSTANT,
         )
         within = np.s_[
@@ -190,11 +192,8 @@ class _View:
 
     def _box(self, cells: np.ndarray, margin: int = _MARGIN_PX) -> Box:
         x, y, width, height = cv2.boundingRect(cells.view(np.uint8))
-        (rows, columns), (length, breadth) = cells.shape, self.surface.lightness.shape
-        box = np.s_[
-            y * length // rows : (y + height) * length // rows,
-            x * breadth // columns : (x + width) * breadth // columns,
-        ]
+        grid = Grid.of_cells(self.surface.lightness.shape)
+        box = np.s_[grid.rows[y] : grid.rows[y + height], grid.columns[x] : grid.columns[x + width]]
         return self._grown(box, margin + min(width, height, 4) * margin, 8) if margin else box
 
     def _grown(self, box: Box, margin: int, step: int) -> Box:
@@ -209,8 +208,8 @@ class _View:
         """Each sample of the crop's cell score, or 0 away from the group."""
         scores = np.where(cells, self.suspects.scores, 0).astype(np.float32)
         rows, columns = (
-            (part.start + (np.arange(count) << level)) * cell_count // size
-            for part, count, cell_count, size in zip(box, shape, cells.shape, self.surface.lightness.shape, strict=True)
+            np.minimum((part.start + (np.arange(count) << level)) // CELL_PX, last - 1)
+            for part, count, last in zip(box, shape, cells.shape, strict=True)
         )
         return cv2.dilate(scores[:, columns][rows], np.ones((7, 7), np.uint8))
 

@@ -3,14 +3,11 @@
 A sample of level n stands for a square of 2**n pixels, and every pixel of the surface adds to level 1.
 """
 
-from collections.abc import Callable
-from functools import partial
-
 import cv2
 import numpy as np
 
 from inspection.vision.flatten import Surface
-from inspection.vision.kernels import each, kernel, over_rows, scratch
+from inspection.vision.kernels import kernel, over_rows, scratch
 from inspection.vision.tone import UNIT
 
 Planes = dict[tuple[str, int], np.ndarray]
@@ -24,23 +21,13 @@ _RING = np.zeros((5, 5), np.uint8)
 _RING[::2, ::2] = [(1, 1, 1), (1, 0, 1), (1, 1, 1)]
 
 
-def build_planes(surface: Surface) -> tuple[Planes, np.ndarray]:
-    """Return the planes, and the log strength of the whole slate's grain at three scales, fine to coarse."""
+def halve(surface: Surface) -> tuple[dict[int, np.ndarray], np.ndarray]:
+    """Return lightness at levels 1 and up, and the mean steps between samples that `texture_planes` takes."""
     height, width = surface.lightness.shape
     half = scratch("half", (height // 2, width // 2), np.float32)
     steps = np.empty((3, height // 8, width // 8), np.float32)
     over_rows(_halve, len(half), surface.lightness, half, steps)
-    light = pyramid(half, 1, TOP_LEVEL + 2)
-    planes: Planes = {("light", level): light[level] for level in range(1, TOP_LEVEL + 1)}
-    grain = np.zeros(3)
-    tasks: list[Callable[[], Planes]] = [
-        partial(_texture_planes, steps, light[2], surface.paint, grain),
-        *(partial(_band_planes, light, level) for level in range(1, TOP_LEVEL + 1)),
-        *(partial(_colour_planes, name, plane) for name, plane in zip(CHROMA, surface.chroma, strict=False)),
-    ]
-    for found in each(lambda task: task(), tasks):
-        planes |= found
-    return planes, grain
+    return pyramid(half, 1, TOP_LEVEL + 2), steps
 
 
 def pyramid(plane: np.ndarray, level: int, top: int) -> dict[int, np.ndarray]:
@@ -51,29 +38,35 @@ def pyramid(plane: np.ndarray, level: int, top: int) -> dict[int, np.ndarray]:
     return levels
 
 
-def band_pass(levels: dict[int, np.ndarray], level: int) -> np.ndarray:
+def band_pass(levels: dict[int, np.ndarray], level: int, out: np.ndarray | None = None) -> np.ndarray:
     """A level less its surroundings, four times as wide."""
     surroundings = cv2.pyrUp(levels[level + 2], dstsize=levels[level + 1].shape[::-1])
-    surroundings = cv2.pyrUp(surroundings, dstsize=levels[level].shape[::-1])
+    surroundings = cv2.pyrUp(surroundings, dst=out, dstsize=levels[level].shape[::-1])
     return cv2.subtract(levels[level], surroundings, dst=surroundings)
 
 
-def _band_planes(light: dict[int, np.ndarray], level: int) -> Planes:
+def room_for_band(light: dict[int, np.ndarray]) -> np.ndarray:
+    """This thread's memory for the band of level 1, which is too large to allocate for each slate."""
+    return scratch("band", light[1].shape, np.float32)
+
+
+def band_planes(light: dict[int, np.ndarray], level: int, out: np.ndarray | None = None) -> Planes:
     """A band of lightness, and how far each sample of it stands beyond all its neighbours, which no streak does."""
-    band = band_pass(light, level)
+    band = band_pass(light, level, out)
     if level not in (2, 3):
         return {("band", level): band}
     within = cv2.min(cv2.max(band, cv2.erode(band, _RING)), cv2.dilate(band, _RING))
     return {("band", level): band, ("lone", level): cv2.subtract(band, within, dst=within)}
 
 
-def _colour_planes(name: str, plane: np.ndarray) -> Planes:
+def colour_planes(name: str, plane: np.ndarray) -> Planes:
+    """Bands of one plane of chroma, and at the top level the plane itself."""
     levels = pyramid(plane, 2, TOP_LEVEL + 1)
     bands = {(name, level): band_pass(levels, level) for level in range(2, TOP_LEVEL)}
     return bands | {(name, TOP_LEVEL): levels[TOP_LEVEL]}
 
 
-def _texture_planes(steps: np.ndarray, quarter: np.ndarray, paint: np.ndarray, grain: np.ndarray) -> Planes:
+def texture_planes(steps: np.ndarray, quarter: np.ndarray, paint: np.ndarray, grain: np.ndarray) -> Planes:
     """How strong, how coarse and how directional the grain is, as log ratios to the rest of the slate.
 
     Fills `grain` with the whole slate's.
