@@ -191,6 +191,15 @@ class LineConfig(_Table):
             raise ValueError("needs exactly one of the tables [camera], [simulator] and [folder]")
         return self
 
+    @model_validator(mode="after")
+    def _no_feature_lingers(self) -> Self:
+        usual = {name for name, _ in self.camera.features} if self.camera else set()
+        each = [{name for name, _ in entry.features} for entry in self.recipes]
+        for name in sorted(set().union(*each) - usual):
+            if not name.endswith("Selector") and not all(name in names for names in each):
+                raise ValueError(f"only some recipes set {name}; give its usual value in camera.features too")
+        return self
+
     @property
     def mode(self) -> Mode:
         """How the source delivers slates."""

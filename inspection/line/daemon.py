@@ -7,7 +7,7 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from typing import Self
 
@@ -30,6 +30,7 @@ from inspection.line.products import Products
 from inspection.line.references import Collector, Teacher
 from inspection.line.sources import make_source
 from inspection.line.station import Station
+from inspection.line.status import Outcome
 from inspection.line.systemd import notify
 from inspection.line.teller import Teller
 from inspection.line.web import listen, serving
@@ -56,9 +57,14 @@ class Daemon:
     plc_port: int
     web_port: int
 
-    def __init__(self, config: LineConfig, source: FrameSource | None = None) -> None:
-        """`source` takes the place of the configured one."""
-        self._config, self._source = config, source
+    def __init__(
+        self,
+        config: LineConfig,
+        source: FrameSource | None = None,
+        subscribers: Sequence[Callable[[Outcome], None]] = (),
+    ) -> None:
+        """`source` takes the place of the configured one. `subscribers` hear of every slate, from the first."""
+        self._config, self._source, self._subscribers = config, source, subscribers
         self._stack = ExitStack()
         self._ended = threading.Event()
         self._error: BaseException | None = None
@@ -89,7 +95,8 @@ class Daemon:
         plc = stack.enter_context(PlcServer(config.plc))
         self.plc_port, self.web_port = plc.port, listener.getsockname()[1]
         self.station, link = _assemble(config, self._source or make_source(config), plc, stack)
-        self.station.subscribe(log_slate)
+        for subscriber in (log_slate, *self._subscribers):
+            self.station.subscribe(subscriber)
         stack.enter_context(serving(self.station, listener))
         thread = threading.Thread(target=self._run, args=(link,), name="verdicts")
         self.station.intake.start()
@@ -166,7 +173,7 @@ def _assemble(config: LineConfig, source: FrameSource, plc: PlcServer, stack: Ex
 
 
 def _resume(config: LineConfig, sessions: sessionmaker[Session]) -> tuple[StationRow, int]:
-    for partial in (*config.data.glob(".partial-*"), *config.data.glob("recipes/.partial-*")):
+    for partial in (*config.data.glob(".partial-*"), *config.data.glob("recipes/.*")):
         shutil.rmtree(partial, ignore_errors=True)
     try:
         with sessions.begin() as session:
@@ -178,11 +185,11 @@ def _resume(config: LineConfig, sessions: sessionmaker[Session]) -> tuple[Statio
 
 
 @contextmanager
-def running(config: LineConfig) -> Iterator[Daemon]:
+def running(daemon: Daemon) -> Iterator[Daemon]:
     """Run a daemon as this process's main job: SIGTERM and Ctrl-C stop it after the slate in hand."""
     # A thread that wants the interpreter waits this long for each busy one, and a verdict needs it many times.
     sys.setswitchinterval(0.0005)
-    asked, daemon, started = threading.Event(), Daemon(config), False
+    asked, started = threading.Event(), False
 
     def stop(*_: object) -> None:
         asked.set()

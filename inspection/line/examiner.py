@@ -14,6 +14,9 @@ from inspection.recipe import Recipe
 
 log = logging.getLogger(__name__)
 
+CRASHED = "inspection failed"
+"""How the cause starts when inspection has raised an exception, whether or not `inspect` caught it."""
+
 
 class Examiner:
     """Inspects apart from the verdict loop, so that the loop keeps its deadlines whatever inspection does."""
@@ -47,6 +50,6 @@ class Examiner:
                 examined = Examined(ticket, inspector.inspect(image, recipe))
             except Exception as error:
                 log.exception("inspection failed", extra={"fields": {"slate": ticket.number}})
-                examined = Examined(ticket, Inspection.uninspected(f"inspection failed: {error!r}"), crashed=True)
+                examined = Examined(ticket, Inspection.uninspected(f"{CRASHED}: {error!r}"))
             self._began_s = None
             self._deliver(examined)

@@ -10,6 +10,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from acquisition.assembler import LeadingEdge
+
 from acquisition.errors import AcquisitionError
 from acquisition.image import Image
 from acquisition.source import Feature, Frame, FrameSource
@@ -27,6 +28,7 @@ PASSING_FAULT_S = 2.0
 
 _READ_S = 0.05
 _REOPEN_S = 1.0
+_OPEN_S = 90.0
 _LOOK_S = 0.1
 _GAP_WAIT_S = 2.0
 _FINISH_S = 5.0
@@ -56,12 +58,22 @@ class Intake:
         self.frame: Frame | None = None
         self.slates = self.frames = self.lost_frames = 0
         self._config, self._source, self._conditions = config, source, conditions
-        self._cutter = make_cutter(config, product and product.recipe)
+        self._cutter = make_cutter(config, product.recipe if product else None)
         self._switches: list[_Switch] = []
-        self._open = self._in_hand = False
-        self._looked_s = self._switched_s = self._suspect_s = -math.inf
+        self._open = self.in_hand = False
+        self._looked_s = self._loss_s = self._switched_s = self._suspect_s = -math.inf
         self._stop_by_s = math.inf
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
+
+    @property
+    def stuck(self) -> bool:
+        """Whether a call to the source has taken longer than any should."""
+        camera = self._config.camera
+        return time.monotonic() - self.turned_s > (camera.hang_s + _FINISH_S if camera and self._open else _OPEN_S)
+
+    def may_have_missed(self, moment_s: float) -> bool:
+        """Whether a slate could have gone by unseen since a moment."""
+        return self.frame is None or self.frame.received_s < moment_s or self._loss_s >= moment_s
 
     def start(self) -> None:
         self._thread.start()
@@ -86,7 +98,7 @@ class Intake:
 
     def _run(self) -> None:
         try:
-            while time.monotonic() < self._stop_by_s and (self._in_hand or self._stop_by_s == math.inf):
+            while time.monotonic() < self._stop_by_s and (self.in_hand or self._stop_by_s == math.inf):
                 self.turned_s = time.monotonic()
                 self._turn()
         except EOFError:
@@ -158,6 +170,7 @@ class Intake:
         self.frames, self.lost_frames = self.frames + 1, self.lost_frames + frame.lost_before
         self._conditions.clear(Fault.CAMERA_SILENT)
         if frame.lost_before or frame.image.faults:
+            self._loss_s = frame.received_s
             what = frame.image.faults[0] if frame.image.faults else "frames went missing"
             self._conditions.set(Fault.LOST_LINES, f"lines were lost: {what}", PASSING_FAULT_S)
         if self._suspect_s <= self._switched_s < frame.received_s:  # The first frame since the camera was set.
@@ -170,7 +183,7 @@ class Intake:
 
     def _pass_on(self, cuts: Iterable[Cut]) -> None:
         for cut in cuts:
-            self._in_hand = isinstance(cut, LeadingEdge)
+            self.in_hand = isinstance(cut, LeadingEdge)
             if isinstance(cut, LeadingEdge):
                 self.messages.put(Edge(cut.seen_s, self.product))
             else:
@@ -183,7 +196,7 @@ class Intake:
             return
         switch = self._switches[0]
         features = self._features_for(switch.product)
-        if features and self._in_hand and time.monotonic() < switch.asked_s + _GAP_WAIT_S:
+        if features and self.in_hand and time.monotonic() < switch.asked_s + _GAP_WAIT_S:
             return
         del self._switches[0]
         try:

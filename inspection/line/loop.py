@@ -12,11 +12,12 @@ from collections import deque
 from collections.abc import Callable
 
 from acquisition.assembler import Slate
+
 from grading.verdict import Inspection, Verdict
 from inspection import inspector
 from inspection.line.conditions import Conditions
 from inspection.line.config import LineConfig
-from inspection.line.examiner import Examiner
+from inspection.line.examiner import CRASHED, Examiner
 from inspection.line.intake import PASSING_FAULT_S, SWITCHED, Intake
 from inspection.line.light import BLIND_S
 from inspection.line.plc.pairing import NO_SLATE, Pairer, Pairing
@@ -36,7 +37,8 @@ NO_RECIPE = "the station has no recipe"
 
 _TURN_S = 0.01
 _MOST_WAITING = 4
-_INTAKE_HANG_S = 90.0  # Opening a camera can take a minute.
+_LONGEST_FRAME_S = 3.0
+_LATE_TOKEN_S = 0.5
 
 
 class VerdictLoop:
@@ -60,7 +62,7 @@ class VerdictLoop:
         self._examiner = Examiner(intake.messages.put)
         self._pairer = config.plc.token_window_ms and Pairer(config.plc.token_window_ms)
         self._tickets: deque[Ticket] = deque()
-        self._edges_until_s = -math.inf
+        self._edges_until_s = self._tokenless_s = -math.inf
         self._ended = self._in_challenge = False
 
     @property
@@ -71,7 +73,7 @@ class VerdictLoop:
     def working(self) -> bool:
         """Whether the other two threads move too."""
         longest_s = max(self._config.plc.deadline_ms / 1000, self._config.plc.stall_s)
-        return self._examiner.busy_s < longest_s and time.monotonic() - self._intake.turned_s < _INTAKE_HANG_S
+        return self._examiner.busy_s < longest_s and not self._intake.stuck
 
     def turn(self) -> None:
         """Wait briefly for news, take it all in, and tell each verdict that is due."""
@@ -108,9 +110,9 @@ class VerdictLoop:
                     self._pairer.edge(ticket.number, ticket.edge_s)
             case Arrival(slate):
                 self._examine(self._tickets[-1], slate)
-            case Examined(ticket, inspection, crashed):
+            case Examined(ticket, inspection):
                 ticket.inspection = inspection
-                if crashed:
+                if inspection.cause and inspection.cause.startswith(CRASHED):
                     self._conditions.set(Fault.INSPECTION, inspection.cause, PASSING_FAULT_S)
                 if ticket.told:
                     self._teller.add_late(ticket, inspection)
@@ -133,9 +135,7 @@ class VerdictLoop:
         return ticket
 
     def _examine(self, ticket: Ticket, slate: Slate) -> None:
-        image, camera = slate.image, self._config.camera
-        if camera and not camera.encoder and camera.mode != "area" and self._link.belt_stood_since(slate.first_s):
-            image = spoilt(image, BELT_STOPPED)
+        image = spoilt(slate.image, BELT_STOPPED) if self._was_smeared(slate) else slate.image
         if self._examiner.waiting >= _MOST_WAITING:
             image = spoilt(image, OVERLOADED)
             self._conditions.set(Fault.OVERLOAD, OVERLOADED, PASSING_FAULT_S)
@@ -147,16 +147,32 @@ class VerdictLoop:
         else:
             self._examiner.submit(ticket, image, ticket.product.recipe)
 
+    def _was_smeared(self, slate: Slate) -> bool:
+        """Whether a line-scan camera went on taking lines while the belt stood."""
+        camera = self._config.camera
+        if camera is None or camera.encoder or camera.mode == "area":
+            return False
+        # A triggered frame arrives whole, so its leading edge passed some time before it was told.
+        return self._link.belt_stood_since(slate.first_s - (_LONGEST_FRAME_S if camera.mode == "triggered" else 0))
+
+    def _camera_missed(self, token: Token) -> bool:
+        """Whether a token with no slate stands for a slate that the camera will never count."""
+        if self._link.belt_stood_since(token.at_s) or self._tokenless_s > token.at_s - _LATE_TOKEN_S:
+            return False
+        return self._intake.may_have_missed(token.at_s) or self._conditions.fault() is not None
+
     def _pair(self, pairing: Pairing) -> None:
         ticket = next((each for each in self._tickets if each.number == pairing.slate), None)
         if ticket is not None:
             ticket.token, ticket.awaits_token, ticket.doubt = pairing.token, False, ticket.doubt or pairing.doubt
+            if pairing.token is None:
+                self._tokenless_s = ticket.edge_s
         elif pairing.token is not None:
             self._answer_token(pairing.token, pairing.doubt or LATE, pairing.slate)
 
     def _answer_token(self, token: Token, cause: str, slate_number: int | None) -> None:
         """Reject a token that no slate in hand has. It is counted as a slate unless the camera counts that slate."""
-        if cause != NO_SLATE or self._link.belt_stood_since(token.at_s):
+        if cause != NO_SLATE or not self._camera_missed(token):
             self._conditions.mention("token", f"token {token.value} was answered as uninspected: {cause}")
             self._link.plc.publish(Verdict.UNINSPECTED, slate_number=slate_number or 0, edge_s=token.at_s, token=token)
             return
@@ -181,7 +197,7 @@ class VerdictLoop:
         if ticket.product and ticket.image is not None and ticket.inspection:
             ticket.product.watch.see_picture(ticket.image, inspection)
         fault = self._conditions.fault()
-        doubt = LATE if late else ticket.doubt or (fault and fault.message)
+        doubt = LATE if late else ticket.doubt or (fault.message if fault else None)
         if ticket.modes.challenge and inspection.verdict is Verdict.PASS:
             doubt = doubt or CHALLENGE
         self._link.show(self.counts)

@@ -13,6 +13,7 @@ from inspection.records.models import AuditRow, StationRow
 
 log = logging.getLogger(__name__)
 
+PLC = "PLC"
 UNTIL_ENDED = -1
 _REMEMBERED = {"lot", "shadow", "challenge"}
 
@@ -48,7 +49,9 @@ class Switchboard:
             before = getattr(self.modes, mode)
             if value != before:
                 change: dict[str, Any] = {mode: value}
-                remember = [update(StationRow).values(change)] if mode in _REMEMBERED else []
+                # The PLC asks again after a restart, and may have ended its challenge run meanwhile.
+                lasting = {mode: False} if (who, mode) == (PLC, "challenge") else change
+                remember = [update(StationRow).values(lasting)] if mode in _REMEMBERED else []
                 self.audit(who, f"set {mode.replace('_', ' ')}", before, value, *remember)
                 self.modes = replace(self.modes, **change)
 

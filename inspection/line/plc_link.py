@@ -5,14 +5,12 @@ import time
 
 from inspection.line.conditions import Conditions
 from inspection.line.intake import Intake
-from inspection.line.modes import UNTIL_ENDED, Switchboard
+from inspection.line.modes import PLC, UNTIL_ENDED, Switchboard
 from inspection.line.plc.registers import Controls, Fault, Status, Token
 from inspection.line.plc.server import PlcServer
 from inspection.line.products import Products
 from inspection.line.status import Counts
 from inspection.line.tickets import Product
-
-PLC = "PLC"
 
 
 class PlcLink:

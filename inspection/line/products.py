@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from sqlalchemy import Executable, insert, select, update
@@ -13,15 +13,16 @@ from inspection.errors import UserError
 from inspection.inspector import warm_up
 from inspection.line.conditions import Conditions
 from inspection.line.config import LineConfig, RecipeEntry
-from inspection.line.modes import Switchboard
+from inspection.line.modes import PLC, Switchboard
 from inspection.line.plc.registers import Fault
 from inspection.line.tickets import Product
 from inspection.line.watch import Watch
-from inspection.recipe import load_recipe
+from inspection.recipe import Recipe, load_recipe
 from inspection.records.models import ActivationRow, RecipeRow, StationRow
 from inspection.records.revisions import keep_revision, load_revision
 
 CONFIGURATION = "configuration"
+UPGRADE = "upgrade"
 _RETRY_S = 3.0
 
 Switch = Callable[[Product, Callable[[], None]], None]
@@ -68,15 +69,18 @@ class Products:
             if taken[-1:] != [revision]:
                 self._record(_Activation(entry.name, revision, self._revision_of(entry.name), CONFIGURATION))
         configured = [entry.name for entry in self._config.recipes]
-        by_engineer = any(each.name == last_name and each.who != CONFIGURATION for each in self._history)
-        names = [last_name, *configured] if last_name and (by_engineer or last_name in configured) else configured
+        # A product that came from the configuration goes when it is taken out of it.
+        came_from_it = any((each.name, each.who) == (last_name, CONFIGURATION) for each in self._history)
+        names = [last_name, *configured] if last_name and (last_name in configured or not came_from_it) else configured
         self._conditions.set(Fault.NO_RECIPE, "there is no recipe; collect references and teach one")
         if name := next(filter(self._revision_of, names), None):
             self._use(CONFIGURATION, name, changes=name != last_name)
 
     def register(self, who: str, folder: Path, name: str, note: str = "") -> str:
         """Keep a copy of a recipe folder, and return its revision. Raises UserError."""
-        recipe = load_recipe(folder)
+        return self._keep(who, load_recipe(folder), name, note)
+
+    def _keep(self, who: str, recipe: Recipe, name: str, note: str) -> str:
         with self._lock:
             revision = keep_revision(self._config.data, recipe).revision
             if (revision, name) not in self._kept:
@@ -124,7 +128,7 @@ class Products:
                     if name is None:
                         raise UserError("the configuration has no recipe with that number")
                     if not superseded.is_set() and (self.current is None or self.current.name != name):
-                        self._use("PLC", name)
+                        self._use(PLC, name)
             except Exception as error:  # Whatever it was, the PLC must hear that it has not got its recipe.
                 refusal = f"the PLC asks for recipe {number}, but {error}"
             with self._request_lock:
@@ -140,6 +144,10 @@ class Products:
         if revision is None:
             raise UserError(f"no revision of {name!r} has been activated")
         recipe = load_revision(self._config.data, revision)
+        if recipe.revision != revision:
+            relearnt = self._keep(UPGRADE, recipe, name, f"{revision}, learnt again by this release")
+            recipe, previous = load_revision(self._config.data, relearnt), self._revision_of(name)
+            activation = replace(activation or _Activation(name, revision, previous, UPGRADE), revision=relearnt)
         warm_up(recipe)
         entry = next((each for each in self._config.recipes if each.name == name), RecipeEntry(name=name))
         watch = Watch(recipe, self._config.health, self._conditions)

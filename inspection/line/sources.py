@@ -5,11 +5,12 @@ from collections.abc import Generator
 from dataclasses import replace
 
 from acquisition.assembler import Assembler, Belt, LeadingEdge, Slate, measure_belt
-from acquisition.files import find_images
 from acquisition.folder import FolderSource
+from acquisition.simulator.conveyor import Conveyor
+
+from acquisition.files import find_images
 from acquisition.genicam.source import GenicamSource
 from acquisition.image import Image
-from acquisition.simulator.conveyor import Conveyor
 from acquisition.simulator.scenes import scene_named
 from acquisition.source import Frame, FrameSource
 from inspection.errors import UserError
@@ -48,11 +49,11 @@ class StripCutter:
         return self._assembler is not None and self._assembler.in_hand
 
     def push(self, frame: Frame) -> list[Cut]:
-        if self._assembler is None:
-            if frame.image.faults:
-                return []
+        cuts: list[Cut] = []
+        if not frame.image.faults and frame.image.pixels.shape[1] != self._columns:
+            cuts = self.flush("the camera's width changed while it passed")
             self._assembler = self._assemble(frame.image)
-        return self._assembler.push(frame)
+        return cuts + self._assembler.push(frame) if self._assembler else []
 
     def flush(self, cause: str) -> list[Cut]:
         """Give up the slate in hand."""
@@ -112,7 +113,8 @@ class FrameCutter:
         return []
 
     def use(self, recipe: Recipe) -> None:
-        """Frames are slates, whatever the recipe."""
+        """Setting the camera may have paused it, which is a break."""
+        self._last = None
 
     def _is_double(self, frame: Frame) -> bool:
         if self._last is None or frame.lost_before:

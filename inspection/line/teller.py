@@ -4,7 +4,7 @@ import random
 import time
 from typing import Any
 
-from sqlalchemy import Executable, insert, update
+from sqlalchemy import Executable, Update, insert, update
 
 from grading.verdict import Inspection, Verdict
 from inspection.line.config import LineConfig
@@ -54,31 +54,23 @@ class Teller:
     def tell(self, ticket: Ticket, inspection: Inspection, doubt: str | None) -> Outcome:
         """Record the verdict, then publish it, then archive the image. Any doubt on the way makes it "uninspected"."""
         last_s = ticket.last_s or time.monotonic()
-        if inspection.verdict is Verdict.UNINSPECTED:
-            doubt = None
-        stands = Verdict.UNINSPECTED if doubt else inspection.verdict
-        keep = self._keeping(ticket, stands)
-        values = {"finished": True, "latency_ms": _ms_since(last_s), "token": ticket.token and ticket.token.value}
-        recorded = self._ledger.write(*self._found(ticket, inspection, told=stands, told_cause=doubt, **values, **keep))
-        setback = UNRECORDED if not recorded else LATE if self.is_late(ticket) else None
-        told = Verdict.UNINSPECTED if setback else stands
-        if not self._plc.publish(told, slate_number=ticket.number, edge_s=ticket.edge_s, token=ticket.token):
-            told, setback = Verdict.UNINSPECTED, setback or UNREADABLE
+        entry = self._entry(ticket, inspection, doubt) | {"latency_ms": _ms_since(last_s)}
+        if not self._ledger.write(*self._found(ticket, inspection, **entry)):
+            entry |= self._entry(ticket, inspection, doubt or UNRECORDED)
+            self._ledger.post(*self._found(ticket, inspection, **entry))
+        elif self.is_late(ticket):
+            entry = self._withdraw(ticket, inspection, entry, LATE)
+        if not self._plc.publish(entry["told"], slate_number=ticket.number, edge_s=ticket.edge_s, token=ticket.token):
+            entry = self._withdraw(ticket, inspection, entry, UNREADABLE)
         latency_ms = _ms_since(last_s)
-        if told is not stands:
-            doubt, keep = setback, self._keeping(ticket, told)
-        if not recorded:
-            self._ledger.post(*self._found(ticket, inspection, told=told, told_cause=doubt, **values, **keep))
-        elif told is not stands:
-            self._ledger.post(_row(ticket).values(told=told, told_cause=doubt, **keep))
-        if keep["archive"] is Archived.QUEUED and ticket.image is not None:
+        if entry["archive"] is Archived.QUEUED and ticket.image is not None:
             self._archiver.offer(ticket.number, ticket.image)
         ticket.told = True
         return Outcome(
             ticket.number,
             ticket.seen_at,
-            told,
-            doubt or inspection.cause,
+            entry["told"],
+            entry["told_cause"] or inspection.cause,
             inspection,
             ticket.image,
             ticket.modes.lot,
@@ -98,16 +90,32 @@ class Teller:
         slate = _row(ticket).values(**inspection_columns(inspection), **columns)
         return [slate, *(insert(DefectRow).values(values) for values in defects)]
 
-    def _keeping(self, ticket: Ticket, told: Verdict) -> dict[str, Any]:
-        """Draw whether the slate is for review, and whether its image is wanted."""
+    def _entry(self, ticket: Ticket, inspection: Inspection, doubt: str | None) -> dict[str, Any]:
+        """The columns that say what the PLC is told, and what becomes of the image."""
         settings = self._config.archive
+        told = Verdict.UNINSPECTED if doubt else inspection.verdict
         for_review = told is Verdict.PASS and random.random() < settings.review
         wanted = told is not Verdict.PASS or for_review or random.random() < settings.passes
         has_image = ticket.image is not None and ticket.image.pixels.size > 0
-        return {"for_review": for_review, "archive": Archived.QUEUED if wanted and has_image else Archived.NO}
+        return {
+            "finished": True,
+            "told": told,
+            "told_cause": None if told is inspection.verdict else doubt,
+            "token": ticket.token and ticket.token.value,
+            "for_review": for_review,
+            "archive": Archived.QUEUED if wanted and has_image else Archived.NO,
+        }
+
+    def _withdraw(self, ticket: Ticket, inspection: Inspection, entry: dict[str, Any], cause: str) -> dict[str, Any]:
+        """Correct a recorded verdict that the PLC is not to have after all."""
+        if entry["told"] is not Verdict.UNINSPECTED:
+            entry = self._entry(ticket, inspection, cause)
+            if not self._ledger.write(correction := _row(ticket).values(entry)):
+                self._ledger.post(correction)
+        return entry
 
 
-def _row(ticket: Ticket) -> Any:
+def _row(ticket: Ticket) -> Update:
     return update(InspectionRow).where(InspectionRow.id == ticket.number)
 
 

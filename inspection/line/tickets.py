@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from acquisition.assembler import Slate
+
 from acquisition.image import Image
 from acquisition.source import Feature
 from grading.verdict import Inspection
@@ -73,7 +74,6 @@ class Examined:
 
     ticket: Ticket
     inspection: Inspection
-    crashed: bool = False
 
 
 @dataclass(frozen=True)

@@ -80,7 +80,7 @@ class InspectionRow(Forwarded):
             *("seen_at", "told", "lot", "station", "challenge", "finished", "shade", "length_mm", "width_mm"),
         ),
         Index("ix_inspections_lot", "lot", "seen_at", "told", "station", "challenge", "finished"),
-        Index("ix_inspections_told", "told", "seen_at", "lot", "station", "challenge", "finished"),
+        Index("ix_inspections_told", "told", "seen_at", "lot", "station", "challenge", "finished", "shadow"),
         _partial("ix_inspections_review", "seen_at", "for_review = {true}"),
         _partial("ix_inspections_challenge", "seen_at", "challenge = {true}"),
         _partial("ix_inspections_kept", "id", "archive = 'kept'"),

@@ -42,8 +42,9 @@ def to_row(inspection: Inspection, **columns: Any) -> InspectionRow:
 
 def to_defect(row: DefectRow) -> Defect:
     """The defect that a row records."""
-    values = {field.name: getattr(row, field.name) for field in fields(Defect)}
-    return Defect(**values | {"outline": tuple((x, y) for x, y in row.outline)})
+    values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Defect)}
+    values["outline"] = tuple((x, y) for x, y in row.outline)
+    return Defect(**values)
 
 
 def to_inspection(row: InspectionRow) -> Inspection:

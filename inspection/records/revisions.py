@@ -1,9 +1,7 @@
 """The recipe revisions that a station keeps, so that every verdict can be made again."""
 
-import os
+import json
 import re
-import shutil
-import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,46 +13,31 @@ if TYPE_CHECKING:
 
 def revision_folder(data: Path, revision: str) -> Path:
     """The recipe folder of a kept revision. Raises UserError."""
-    holder = data / "recipes" / revision
-    folders = [path for path in holder.glob("*") if path.is_dir()] if re.fullmatch("[0-9a-f]+", revision) else []
-    if not folders:
+    folder = data / "recipes" / revision
+    if not re.fullmatch("[0-9a-f]+", revision) or not folder.is_dir():
         raise UserError(f"{data}: keeps no recipe revision {revision!r}")
-    return folders[0]
+    return folder
 
 
 def load_revision(data: Path, revision: str) -> "Recipe":
-    """The recipe of a kept revision. Raises UserError."""
+    """The recipe of a kept revision. Raises UserError.
+
+    One that an older method taught is learnt again from its references, and so comes back as another revision.
+    """
     from inspection.recipe import load_recipe
 
     recipe = load_recipe(revision_folder(data, revision))
-    if recipe.revision != revision:
+    taught_by = json.loads((recipe.folder / "recipe.json").read_text(encoding="utf-8-sig")).get("method")
+    if recipe.revision != revision and taught_by == recipe.manifest.method:
         raise UserError(f"{recipe.folder}: was changed after it was kept; restore it from a backup")
     return recipe
 
 
 def keep_revision(data: Path, recipe: "Recipe") -> "Recipe":
     """Copy a recipe into a data folder, unless it is there already, and return the copy. Raises UserError."""
-    holder = data / "recipes" / recipe.revision
-    if not holder.exists():
-        holder.parent.mkdir(parents=True, exist_ok=True)
-        references = {path.resolve() for path in recipe.references}
+    from inspection.recipe import revise
 
-        def copy(source: str, target: str) -> None:
-            if not (Path(source).resolve() in references and _linked(source, target)):
-                shutil.copyfile(source, target)
-            with Path(target).open("rb") as file:
-                os.fsync(file.fileno())
-
-        with tempfile.TemporaryDirectory(prefix=".partial-", dir=holder.parent) as scratch:
-            shutil.copytree(recipe.folder, Path(scratch, "whole", recipe.folder.resolve().name), copy_function=copy)
-            Path(scratch, "whole").rename(holder)
+    folder = data / "recipes" / recipe.revision
+    if not folder.exists():
+        revise(recipe, folder)
     return load_revision(data, recipe.revision)
-
-
-def _linked(source: str, target: str) -> bool:
-    """References never change, so revisions share them where the file system allows."""
-    try:
-        os.link(source, target)
-    except OSError:
-        return False
-    return True

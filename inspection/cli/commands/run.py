@@ -19,8 +19,8 @@ def run(
         print(f"{line}: is valid")
         return
 
-    from inspection.line.daemon import running
+    from inspection.line.daemon import Daemon, running
     from inspection.line.logs import json_logs
 
-    with json_logs(sys.stderr), running(config) as daemon:
+    with json_logs(sys.stderr), running(Daemon(config)) as daemon:
         daemon.wait()

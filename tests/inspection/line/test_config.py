@@ -37,6 +37,10 @@ def test_paths_start_from_the_file_as_notepad_saves_it(tmp_path):
         ('[simulator]\nproduct = "tile"', 'simulator.product: no simulated product is called "tile"'),
         ('[camera]\n[web]\ntls_key = "key"', "web: give both tls_certificate and tls_key"),
         ('[camera]\n[[recipes]]\nname = "a"\nnumber = 1\n[[recipes]]\nname = "b"\nnumber = 1', "two have the number 1"),
+        (
+            '[camera]\n[[recipes]]\nname = "a"\nfeatures = [["Gain", 2]]\n[[recipes]]\nname = "b"',
+            "some recipes set Gain",
+        ),
         ("[camera]\n[health]\nlamp_dim = 0.99", "health: lamp_dead must be under lamp_dim"),
         ('[camera]\n[plant]\nurl = "postgresql://me:hunter2@127.0.0.1/plant"', "plant.url: take the password out"),
         ('[camera]\n[plant]\nurl = "postgresql://127.0.0.1/plant"\npassword = "hunter2"', "plant.password is not a"),

@@ -84,7 +84,7 @@ def upgrade() -> None:
     )
     op.create_index("ix_inspections_slate_number", "inspections", ["slate_number"])
     op.create_index(
-        "ix_inspections_told", "inspections", ["told", "seen_at", "lot", "station", "challenge", "finished"]
+        "ix_inspections_told", "inspections", ["told", "seen_at", "lot", "station", "challenge", "finished", "shadow"]
     )
     _create_partial("ix_inspections_unsent", "inspections", "id", "unsent > 0")
     _create_forwarded(
