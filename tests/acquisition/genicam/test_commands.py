@@ -3,11 +3,16 @@
 import json
 import subprocess
 import sys
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
-from acquisition.files import read_image
+from acquisition.files import find_images, read_image
+from acquisition.simulator.conveyor import Conveyor, Load
+from acquisition.simulator.scenes import SCENES
+from inspection.recipe import Setup
+from inspection.teach import teach
 from tests.acquisition.genicam.reading import VIKY, noise
 
 
@@ -62,3 +67,25 @@ def test_record_keeps_whole_frames_exactly_and_reports_the_rest(fake_camera, tmp
 def test_record_fails_with_one_line(fake_camera, tmp_path, options, message):
     status, out, errors = finish(start("record", tmp_path, "--cti", fake_camera().cti, "--frames", 1, *options))
     assert (status, out, errors.count("\n"), message in errors) == (2, "", 1, True)
+
+
+def test_record_with_a_line_saves_each_whole_slate_ready_for_teaching(fake_camera, tmp_path):
+    scene, out_dir, line = SCENES["small"], tmp_path / "good", tmp_path / "line.toml"
+    conveyor = Conveyor(scene, slates=[Load(), Load(mishap="lost_frame"), *[Load()] * 9], strip_rows=64)
+    conveyor.open()
+    frames = []
+    with suppress(EOFError):
+        while True:
+            frames.append(conveyor.read(1))
+    camera = fake_camera(frames[0].image.pixels.shape[1], 64, "RGB8")
+    line.write_text(f'station = "one"\ndata = "data"\n[camera]\ncti = "{camera.cti}"\n')
+    process = start("record", out_dir, "--line", line, "--slates", 10)
+    camera.wait_streaming()
+    for frame in frames:
+        camera.lose(frame.lost_before)
+        camera.send(frame.image.pixels)
+    status, out, errors = finish(process)
+    assert (status, errors) == (0, "slatecheck: a slate was not saved: lines were lost\n")
+    assert "Saved 10 slates" in out
+    teaching = teach(find_images([out_dir]), tmp_path / "recipe", Setup(mm_per_pixel=scene.rig.mm_per_pixel))
+    assert len(teaching.recipe.references) == 10
