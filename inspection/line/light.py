@@ -7,6 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter, uniform_filter1d
 
 from acquisition.image import Image
+from inspection.examine import bits_of
 from inspection.line.conditions import Conditions
 from inspection.line.config import Health
 from inspection.line.plc.registers import Alarm, Fault
@@ -22,14 +23,13 @@ _STREAK_DEPTH = 0.04
 _STREAK_WIDEST_PX = 40
 
 
-def full_scale(image: Image) -> int:
-    """The largest value that a sample can have."""
-    return (1 << (image.bits or 8 * image.pixels.itemsize)) - 1
+def _full_scale(image: Image, recipe: Recipe) -> int:
+    return (1 << bits_of(image, recipe.bits)) - 1
 
 
 def clipped_share(image: Image, recipe: Recipe) -> float:
     """The share of samples at full scale, leaving out columns where the belt was taught that bright."""
-    clipped = image.pixels[::16, ::8] >= _CLIPPED * full_scale(image)
+    clipped = image.pixels[::16, ::8] >= _CLIPPED * _full_scale(image, recipe)
     if recipe.belt_profile is not None and len(recipe.belt_profile) == image.pixels.shape[1]:
         clipped = clipped[:, recipe.belt_profile[::8] < 0.9]
     return float(clipped.mean()) if clipped.size else 0.0
@@ -53,7 +53,8 @@ class LightMeter:
         rows = image.pixels[:_ROWS]
         if image.faults or not rows.size or (taught is not None and len(taught) != rows.shape[1]):
             return
-        grey = rows.mean(axis=0, dtype=np.float32).reshape(rows.shape[1], -1).mean(axis=1) / full_scale(image)
+        grey = rows.mean(axis=0, dtype=np.float32).reshape(rows.shape[1], -1).mean(axis=1)
+        grey /= _full_scale(image, self._recipe)
         if taught is None:  # With no belt in view, only darkness can be told from paint.
             level = float(np.median(grey)) / self._recipe.slate_level
             self._judge(level if level < self._health.lamp_dead else 1.0)

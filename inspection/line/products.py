@@ -72,9 +72,10 @@ class Products:
         # A product that came from the configuration goes when it is taken out of it.
         came_from_it = any((each.name, each.who) == (last_name, CONFIGURATION) for each in self._history)
         names = [last_name, *configured] if last_name and (last_name in configured or not came_from_it) else configured
-        self._conditions.set(Fault.NO_RECIPE, "there is no recipe; collect references and teach one")
         if name := next(filter(self._revision_of, names), None):
             self._use(CONFIGURATION, name, changes=name != last_name)
+        else:
+            self._conditions.set(Fault.NO_RECIPE, "there is no recipe; collect references and teach one")
 
     def register(self, who: str, folder: Path, name: str, note: str = "") -> str:
         """Keep a copy of a recipe folder, and return its revision. Raises UserError."""
