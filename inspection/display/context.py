@@ -34,7 +34,7 @@ class Display:
     revision: Callable[[str], Recipe]
     """Loads a kept revision."""
 
-    def page(self, request: Request, name: str, /, status_code: int = 200, **values: Any) -> HTMLResponse:
+    def page(self, request: Request, name: str, status_code: int = 200, /, **values: Any) -> HTMLResponse:
         """A whole page."""
         visitor = getattr(request.state, "visitor", None)
         return HTMLResponse(self.templates.render(name, visitor=visitor, **values), status_code)

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from acquisition.image import Image
+from inspection.examine import bits_of
 from inspection.vision.errors import PictureError
 from inspection.vision.locate import locate
 
@@ -37,7 +38,7 @@ class Optics:
 def measure(image: Image, bits: int | None = None, whole_frame: bool = False) -> Optics:
     """`bits` applies where the image does not say."""
     pixels = image.pixels.reshape(*image.pixels.shape[:2], -1)
-    full_scale = 2 ** min(image.bits or bits or 16, 8 * pixels.itemsize) - 1
+    full_scale = 2 ** bits_of(image, bits) - 1
     ends = np.concatenate([pixels[:_BELT_ROWS], pixels[-_BELT_ROWS:]]).astype(np.float32)
     corners = None if whole_frame else _corners(pixels, ends)
     patch = _patch(pixels, corners)

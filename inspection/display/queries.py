@@ -67,7 +67,9 @@ def recent_lots(session: Session, count: int = 30) -> list[str]:
 def production_counts(session: Session, start: datetime, end: datetime) -> Counts:
     """What the PLC was told in a span of time, challenge runs apart."""
     counts = (func.count().filter(Row.told == told) for told in ("pass", "fail", "uninspected"))
-    return Counts(*session.execute(select(*counts).where(Selection(start, end, challenge=False).where())).one())
+    query = select(*counts).where(Selection(start, end, challenge=False).where())
+    passed, failed, uninspected = session.execute(query).one()
+    return Counts(passed, failed, uninspected)
 
 
 def recent_passes(session: Session, start: datetime, end: datetime, count: int) -> list[bool]:

@@ -117,7 +117,8 @@ def _made(folder: Path) -> list[dict[str, Any]]:
 
 def _tidy(folder: Path) -> None:
     """Delete all but the newest reports, and whatever an interrupted one left behind."""
-    keep, size = set(), 0
+    keep: set[str] = set()
+    size = 0
     for card in _made(folder)[:KEPT_REPORTS]:
         size += card["bytes"]
         if size <= KEPT_BYTES or not keep:
