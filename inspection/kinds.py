@@ -21,6 +21,10 @@ MEASURED_KINDS = frozenset({"size", "shade"})
 
 _FLAGGED_KINDS = ("edge", "hole")
 
+# A faint defect is often outlined in part, and a strong one with its surroundings. Each view is a scale, and a shift
+# across and along the belt as shares of the outline's half size.
+_VIEWS = ((1, 0, 0), (0.5, 0, 0.45), (0.5, 0, -0.45), (0.25, 0.4, 0), (1.5, 0, 0), (3, 0.8, 0))
+
 
 def describe_defects(image: Image, inspection: Inspection, defects: Sequence[Defect]) -> np.ndarray:
     """The classifier's input: (defects, features)."""
@@ -28,6 +32,15 @@ def describe_defects(image: Image, inspection: Inspection, defects: Sequence[Def
     looks = [appearance.describe(image.pixels, np.array(outline_of(defect)), slate) for defect in defects]
     flags = [[defect.kind == kind for kind in _FLAGGED_KINDS] for defect in defects]
     return np.hstack([looks, flags], dtype=np.float32)
+
+
+def describe_example(image: Image, inspection: Inspection, defect: Defect) -> np.ndarray:
+    """A defect to learn from, as it was outlined and as it might have been: (views, features)."""
+    outline = np.array(outline_of(defect))
+    half_size = np.ptp(outline, axis=0) / 2
+    middle = outline.min(axis=0) + half_size
+    moved = (np.rint(middle + (outline - middle) * scale + half_size * shift) for scale, *shift in _VIEWS)
+    return describe_defects(image, inspection, [replace(defect, outline=tuple(map(tuple, view))) for view in moved])
 
 
 def outline_of(defect: Defect) -> Outline:
@@ -42,7 +55,7 @@ def box_outline(left: int, top: int, width: int, height: int) -> Outline:
 
 
 def learn_kinds(features: np.ndarray, names: Sequence[str]) -> dict[str, np.ndarray]:
-    """The arrays that a recipe keeps, from `describe_defects` and each defect's name."""
+    """The arrays that a recipe keeps, from each defect's `describe_example` and name."""
     return kinds.train(features, names) | {"version": np.array(appearance.VERSION)}
 
 

@@ -12,7 +12,7 @@ from grading.accuracy import auroc, trials_to_prove
 from grading.kinds import kind_names
 from inspection.errors import UserError
 from inspection.recipe import Recipe, load_recipe
-from inspection.records.revisions import load_revision
+from inspection.records.revisions import revision_folder
 from inspection.records.selection import Selection
 from inspection.reports import accuracy_charts, accuracy_figures
 from inspection.reports.accuracy_figures import Detection, Tally
@@ -69,7 +69,7 @@ def write_station_accuracy(
     revisions = list(dict.fromkeys(one.revision for one in reversed(recorded) if one.revision))
     return _write(
         scored,
-        tried or (load_revision(data, revisions[0]) if revisions else None),
+        tried or (load_recipe(revision_folder(data, revisions[0])) if revisions else None),
         out,
         source=f"operators' labels and challenge runs ({in_words(selection, zone)})",
         zone=zone,

@@ -15,7 +15,7 @@ from grading.accuracy import Rate
 from grading.kinds import UNKNOWN
 from inspection.reports.scoring import Scored
 
-SENSITIVITY_STEPS = (0.5, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.25, 1.5, 2.0)
+SENSITIVITY_STEPS = (0.5, 0.7, 0.8, 0.9, 1.0, 1.05, 1.1, 1.15, 1.25, 1.35, 1.5, 2.0)
 """Multiples of the sensitivity in force."""
 SIZES_MM2 = (2, 10, 50, 200)
 SIZES_PX = (30, 200, 1000, 4000)
@@ -78,10 +78,10 @@ def sensitivity_costs(scored: Sequence[Scored]) -> list[tuple[float, Rate, Rate]
 def _scaling_score(scored: Scored) -> float:
     """The score that sensitivity multiplies; infinite for a slate that fails whatever the sensitivity."""
     inspection = scored.inspection
-    if any(defect.kind in _NOT_SURFACE for defect in inspection.defects):
-        return math.inf
     whole = inspection.score or 0.0
-    return whole if scored.failed else min(inspection.measurements.get("surface_score", whole), whole)
+    surface = inspection.measurements.get("surface_score", whole)
+    fixed = whole > max(surface, 1) or any(defect.kind in _NOT_SURFACE for defect in inspection.defects)
+    return math.inf if fixed else surface
 
 
 @dataclass(frozen=True)

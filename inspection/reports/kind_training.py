@@ -13,7 +13,7 @@ from grading.accuracy import Rate
 from grading.kinds import UNKNOWN, predict_held_out
 from inspection.errors import UserError
 from inspection.inspector import inspect
-from inspection.kinds import describe_defects, learn_kinds
+from inspection.kinds import describe_example, learn_kinds
 from inspection.recipe import Recipe, pixel_digest
 from inspection.records.selection import Selection
 from inspection.reports.choosing import Records
@@ -24,7 +24,7 @@ from inspection.reports.truth import defect_meant, true_mask
 from inspection.reports.workers import HERE, Progress, Workers
 
 FEWEST_EXAMPLES = 5
-MOST_EXAMPLES = 300
+MOST_EXAMPLES = 100
 """Of one kind; the last are taken. More would grow the recipe and slow each verdict, for little gain."""
 
 
@@ -92,7 +92,7 @@ def _example(recipe: RecipeRef, slate: Labelled) -> _Example | str:
     defect = defect_meant(slate, inspection, truth, image.pixels.shape)
     if defect is None:
         return inspection.cause or "the recipe outlines no defect at the labelled place"
-    return _Example(slate.kind, pixel_digest(image), describe_defects(image, inspection, [defect])[0])
+    return _Example(slate.kind, pixel_digest(image), describe_example(image, inspection, defect))
 
 
 def _train(examples: Sequence[_Example], kinds: Sequence[str], unusable: dict[str, str]) -> Training:

@@ -8,7 +8,7 @@ from acquisition.files import read_image
 from acquisition.image import Image
 from grading.limits import Limits
 from inspection.errors import UserError
-from inspection.recipe import Recipe, load_recipe
+from inspection.recipe import METHOD, Manifest, Recipe, load_recipe
 from inspection.records import archive
 
 
@@ -33,7 +33,9 @@ class RecipeRef:
 @functools.lru_cache(8)
 def _load(reference: RecipeRef) -> Recipe:
     recipe = load_recipe(reference.folder)
-    if recipe.revision != reference.revision:
+    # A revision that an earlier method taught is learnt again from its images, and then has another hash.
+    stored = Manifest.model_validate_json((reference.folder / "recipe.json").read_text(encoding="utf-8-sig"))
+    if recipe.revision != reference.revision and stored.method == METHOD:
         raise UserError(f"{reference.folder}: was changed, and is no longer revision {reference.revision}")
     return replace(recipe, limits=reference.limits) if reference.limits else recipe
 

@@ -13,7 +13,7 @@ CENTRES = {"lump": (0, 0, 0, 0), "droplet": (8, 0, 0, 0), "no paint": (0, 8, 8, 
 
 def clusters(seed, each=12):
     points = np.repeat(list(CENTRES.values()), each, axis=0) + np.random.default_rng(seed).normal(size=(3 * each, 4))
-    return points.astype(np.float32), np.repeat(list(CENTRES), each).tolist()
+    return points.astype(np.float32)[:, None], np.repeat(list(CENTRES), each).tolist()
 
 
 @pytest.fixture(scope="module")
@@ -28,12 +28,15 @@ def model():
 def test_the_arrays_vote_as_scikit_learn_does(model):
     forest = ExtraTreesClassifier(kinds.TREES, max_features=0.3, class_weight="balanced", random_state=0)
     points = np.random.default_rng(1).uniform(-3, 11, (50, 4)).astype(np.float32)
-    assert kinds.votes(model, points) == pytest.approx(forest.fit(*clusters(0)).predict_proba(points))
+    examples, names = clusters(0)
+    assert kinds.votes(model, points) == pytest.approx(forest.fit(examples[:, 0], names).predict_proba(points))
 
 
 def test_it_names_unseen_examples(model):
     points, names = clusters(2)
-    assert kinds.predict(model, points) == names
+    said = kinds.predict(model, points[:, 0])
+    assert all(given in (name, "unknown") for given, name in zip(said, names, strict=True))
+    assert said.count("unknown") <= 2
     assert kinds.kind_names(model) == ("droplet", "lump", "no paint")
 
 

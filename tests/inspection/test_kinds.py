@@ -21,7 +21,7 @@ def outlined(seed, kind):
 def arrays():
     names = PAIRS * 8
     slates = [outlined(seed, kind) for seed, kind in enumerate(names)]
-    return kinds.learn_kinds(np.vstack([kinds.describe_defects(*one, one[1].defects[:1]) for one in slates]), names)
+    return kinds.learn_kinds(np.array([kinds.describe_example(*one, one[1].defects[0]) for one in slates]), names)
 
 
 def test_unseen_defects_get_their_names(arrays):

@@ -63,7 +63,7 @@ def _in_words(summary: dict[str, Any], out: Path) -> str:
         inspected = summary[label] - summary[f"uninspected_{label}"]
         line = f"{errors.replace('_', ' ').capitalize()}: {summary[errors]:,} of {inspected:,} {label}"
         if summary.get(rate) is not None:
-            line += f" (true rate under {percent(summary[f'{rate}_upper'])}, with 95 % confidence)"
+            line += f" (true rate at most {percent(summary[f'{rate}_upper'])}, with 95 % confidence)"
         lines.append(line)
     lines.append(f"Uninspected: {summary['uninspected']:,}")
     if summary["auroc"] is not None:

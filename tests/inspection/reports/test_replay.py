@@ -1,3 +1,4 @@
+import json
 import os
 import signal
 from dataclasses import replace
@@ -14,6 +15,7 @@ from inspection.errors import UserError
 from inspection.recipe import revise
 from inspection.records.archive import image_path
 from inspection.records.models import InspectionRow
+from inspection.records.revisions import revision_folder
 from inspection.records.selection import Selection
 from inspection.reports import replay_plans
 from inspection.reports.replay import replay, what_would_change
@@ -79,6 +81,16 @@ def test_lost_images_altered_records_and_another_release_are_all_named(recorded,
     words = run("replay", "--data", recorded, "--lot", "A", words=True)
     assert "slate 9: pass" in words
     assert f"Release 0.0.1 recorded 1 of these; this is {RELEASE}" in words
+
+
+def test_an_edited_revision_is_refused_but_one_from_an_earlier_method_is_learnt_again(recorded, recipe, run):
+    kept = revision_folder(recorded, recipe.revision)
+    (kept / "limits.toml").write_text("sensitivity = 0.79")
+    with pytest.raises(UserError, match=f"was changed, and is no longer revision {recipe.revision}"):
+        run("replay", "--data", recorded, "--lot", "A")
+    manifest = json.loads((kept / "recipe.json").read_text())
+    (kept / "recipe.json").write_text(json.dumps(manifest | {"method": 0}))
+    assert main_figures(run("replay", "--data", recorded, "--lot", "A")[-1]) == [10, 0, 0]
 
 
 def test_a_folder_is_compared_with_a_baseline(recipe, run, tmp_path):
