@@ -9,10 +9,9 @@ from inspection.vision.ctex.arrays import checked, spread_sample
 from inspection.vision.ctex.histograms import block_histograms, pool, region_histograms, shares
 from inspection.vision.ctex.merge import Metric, importance, merge, neighbours
 from inspection.vision.ctex.refine import NEVER, Rules, refine, thin_regions, window_distances
-from inspection.vision.ctex.settings import Features, Settings
+from inspection.vision.ctex.settings import Features, Settings, check_regions
 from inspection.vision.ctex.split import split
 from inspection.vision.ctex.texture import TEXTURE_CODES, uniform_folding
-from inspection.vision.errors import PictureError
 
 _USUAL = 0.9  # This share of the sound surface's own windows can never be taken from it.
 
@@ -84,11 +83,7 @@ def split_and_merge(features: Features, settings: Settings, free: np.ndarray) ->
     metric = Metric.of(settings, bins)
     leaves = split(counts, sizes < settings.block_px**2, metric, settings)
     if settings.regions is not None and settings.regions > leaves.max() + 1:
-        if settings.regions > sizes.size:
-            raise PictureError(
-                f"cannot make {settings.regions} regions from {sizes.size} blocks of {settings.block_px} px; "
-                "ask for fewer regions or smaller blocks"
-            )
+        check_regions(settings.regions, sizes.size, settings.block_px)
         leaves = np.arange(sizes.size).reshape(sizes.shape)
     counted = sizes > 0
     owners, merged = merge(

@@ -67,3 +67,9 @@ class Settings:
             raise PictureError(f"the merge threshold must lie between 0 and 2, not {self.merge_threshold}")
         if self.cues not in ("both", "colour", "texture"):
             raise PictureError(f'cues must be "both", "colour" or "texture", not "{self.cues}"')
+
+
+def check_regions(regions: int | None, blocks: int, block_px: int) -> None:
+    """Raise PictureError if more regions are asked for than there are blocks to make them from."""
+    if regions is not None and regions > blocks:
+        raise PictureError(f"cannot make {regions} regions from {blocks} blocks of {block_px} px; ask for fewer")

@@ -16,15 +16,15 @@ def split(counts: np.ndarray, forced: np.ndarray, metric: Metric, settings: Sett
     The tree is built from the leaves up, so a block stays whole only if all its parts do: top down, a small odd patch
     would be lost in the average of a large block.
     """
-    rows, columns = np.indices(forced.shape)
+    rows, columns = np.meshgrid(*map(np.arange, forced.shape), indexing="ij")
     leaves = np.arange(forced.size).reshape(forced.shape)  # Each is named after its top left block.
-    whole = ~forced
+    whole: np.ndarray = ~forced
     for level in range(1, settings.levels + 1):
         high, wide = whole.shape[0] // 2, whole.shape[1] // 2
         if high == 0 or wide == 0:
             break
-        corners = 2 * (np.arange(high)[:, None] * whole.shape[1] + np.arange(wide)).reshape(-1, 1)
-        quarters = corners + np.array([0, 1, whole.shape[1], whole.shape[1] + 1])
+        quarters = np.arange(whole.size).reshape(whole.shape)[: 2 * high, : 2 * wide]
+        quarters = quarters.reshape(high, 2, wide, 2).swapaxes(1, 2).reshape(-1, 4)
         flat = counts.reshape(whole.size, -1)
         uniform = np.count_nonzero(whole.ravel()[quarters], axis=1) == 4
         uniform[uniform] = _uniform(flat, quarters[uniform], metric, settings)

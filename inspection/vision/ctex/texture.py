@@ -68,11 +68,20 @@ def uniform_folding(contrasts: int = 4) -> np.ndarray:
     A pattern whose ones form a single arc is known by their number, whichever way it is turned; all others share a
     tenth class (Ojala's rotation-invariant uniform patterns). The bin is `class * contrasts + coarser contrast`.
     """
-    bits = (np.arange(256)[:, None] >> np.arange(8)) & 1
-    one_arc = (bits != np.roll(bits, 1, axis=1)).sum(axis=1) <= 2
-    classes = np.where(one_arc, bits.sum(axis=1), 9)
+    classes = np.where(_single_arcs(), np.bitwise_count(np.arange(256)), 9).astype(int)
     coarse = np.arange(CONTRAST_BINS) * contrasts // CONTRAST_BINS
     return (classes[:, None] * contrasts + coarse).astype(np.uint8).ravel()
+
+
+@cache
+def oriented_folding() -> np.ndarray:
+    """Return the uint8 table that folds the codes into 59 patterns: one for all that are not a single arc."""
+    return (np.cumsum(_single_arcs()) * _single_arcs()).astype(np.uint8).repeat(CONTRAST_BINS)
+
+
+def _single_arcs() -> np.ndarray:
+    bits = (np.arange(256)[:, None] >> np.arange(8)) & 1
+    return (bits != np.roll(bits, 1, axis=1)).sum(axis=1) <= 2
 
 
 @kernel
