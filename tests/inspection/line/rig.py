@@ -78,7 +78,7 @@ def read_rows(data, model, *options):
 class Line:
     """`tables` add to the configuration, or replace single keys of it."""
 
-    def __init__(self, folder, camera, recipe, **tables):
+    def __init__(self, folder, camera, recipe, /, **tables):
         self.folder, self.camera, self.data = folder, camera, folder / "data"
         self.daemon = self.process = None
         self.told = {}
