@@ -82,6 +82,7 @@ def replay(
     workers: Workers = HERE,
     state: Path | None = None,
     progress: Progress | None = None,
+    page: Path | None = None,
 ) -> Totals:
     """Replay a plan, passing on each change in order. With a `state` folder it resumes. Raises UserError."""
     totals = Totals(plan.selected)
@@ -104,6 +105,8 @@ def replay(
             if journal:
                 journal.add(outcome)
             take(outcome)
+        if page:  # While the journal lasts, so that a full disk here does not cost the whole run.
+            _write_page(plan, totals, page)
     return totals
 
 
@@ -128,7 +131,7 @@ def what_would_change(
     return Preview(summary["replayed"], summary["skipped"], tuple(changes))
 
 
-def write_replay_page(plan: Plan, totals: Totals, out: Path) -> None:
+def _write_page(plan: Plan, totals: Totals, out: Path) -> None:
     """Write the changes, with pictures. Those that would let a slate through come first."""
     moves = sorted(totals.moves.items(), key=lambda item: (item[0][1] != Verdict.PASS, item[0]))
     write_page(

@@ -1,9 +1,11 @@
 """The file in which a replay notes each finished batch, so that it can resume after an interruption."""
 
 import fcntl
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import BinaryIO
 
@@ -28,7 +30,7 @@ class Journal:
         whole_bytes = 0
         for line in self._file:
             try:
-                outcome = _line.validate_json(line[: line.rindex(b"\n")])
+                outcome = _line.validate_python(json.loads(line[: line.rindex(b"\n")]))
             except (ValidationError, ValueError):
                 break
             whole_bytes += len(line)
@@ -37,7 +39,7 @@ class Journal:
 
     def add(self, outcome: Outcome) -> None:
         """Note a finished batch."""
-        self._file.write(_line.dump_json(outcome) + b"\n")
+        self._file.write(json.dumps(asdict(outcome), default=str).encode() + b"\n")
         self._file.flush()
 
 

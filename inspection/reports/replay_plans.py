@@ -120,9 +120,16 @@ def plan_folder(folder: Path, recipe: Recipe, limits: Limits | None = None, base
         home=home,
         selected=len(paths),
         positions=range(len(paths)),
-        jobs=lambda places: [Job(at + 1, str(paths[at].relative_to(home)), paths[at], after, before) for at in places],
+        jobs=lambda places: [
+            Job(at + 1, _as_text(paths[at].relative_to(home)), paths[at], after, before) for at in places
+        ],
         key=_key(after, before, [(str(path), _stamp(path)) for path in paths]),
     )
+
+
+def _as_text(path: Path) -> str:
+    """A file's name need not be UTF-8, but what is printed must be."""
+    return bytes(path).decode(errors="replace")
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
@@ -131,7 +138,10 @@ def _stamp(path: Path) -> tuple[int, int] | None:
 
 def _named(recipe: Recipe | None, limits: Limits | None) -> str:
     name = f"recipe {recipe.name} (revision {recipe.revision})" if recipe else "each slate's recorded revision"
-    return f"{name} under the limits {limits.model_dump_json(exclude_defaults=True)}" if limits else name
+    if limits is None:
+        return name
+    changed = ", ".join(f"{key} = {value}" for key, value in limits.model_dump(exclude_defaults=True).items())
+    return f"{name} under other limits ({changed or 'the defaults'})"
 
 
 def _key(*parts: object) -> str:

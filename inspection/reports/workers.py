@@ -3,6 +3,7 @@
 import itertools
 import multiprocessing
 import os
+import re
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor
@@ -20,6 +21,7 @@ Progress = Callable[[int, int], None]
 """Called with how many slates are done, and how many there are."""
 
 LOWEST_PRIORITY = 19
+CONNECT_TIMEOUT_S = 10.0
 SLATES_WORTH_A_PROCESS = 16
 TASKS_AHEAD = 4
 """Tasks submitted for each worker: enough that none waits, and few enough that memory does not grow with the job."""
@@ -95,8 +97,10 @@ def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
         raise UserError("--scheduler needs Dask; install slatecheck[cluster]") from error
     from inspection.vision.kernels import use_threads
 
+    if not re.fullmatch(r"(\w+://)?[^/\s]+:\d+/?", address):
+        raise UserError(f"--scheduler {address!r} is not an address; write it as tcp://HOST:8786")
     try:
-        client = Client(address, timeout=10, set_as_default=False)
+        client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"no Dask scheduler answers at {address}: {error}") from error
     with client:

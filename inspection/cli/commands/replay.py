@@ -58,10 +58,12 @@ def replay(
     }
     plan = _plan(data, recipe, limits, baseline, chosen)
     show = _print_json if as_json else _print_change
-    with progress_bar("Replaying") as progress:
-        totals = replaying.replay(plan, show, Workers(workers, scheduler), state or default_folder(), progress)
-    if out:
-        replaying.write_replay_page(plan, totals, out)
+    try:
+        with progress_bar("Replaying") as progress:
+            totals = replaying.replay(plan, show, Workers(workers, scheduler), state or default_folder(), progress, out)
+    except KeyboardInterrupt:
+        typer.echo("Interrupted. Run the same command again to resume.", err=True)
+        raise
     print(json.dumps(totals.summary()) if as_json else _in_words(totals.summary(), plan.comparison, out))
 
 
