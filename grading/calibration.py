@@ -7,9 +7,13 @@ import numpy as np
 from grading.references import References, Summary
 
 SURFACE_BUDGET = 0.002
-"""The share of good slates that all the evidence on the surface may reject between it."""
+"""The share of good slates that all the evidence on the surface may reject between it, on an even surface."""
+
+UNEVEN_BUDGET = 0.02
+"""The same where good slates have odd marks of their own. To pass all of those would pass most defects too."""
 
 _GUMBEL = np.sqrt(6) / np.pi  # The scale of a maximum's exponential tail, over its standard deviation.
+_EVEN_GRAIN = 0.68  # The tail of scores on simulated, even grain: the shortest that any surface is taken to have.
 _FOLDS = 30
 _LEAST_SPREAD = 0.004  # As a share of the usual peak: references that agree exactly must not reject everything.
 _USUAL_THRESHOLD = 8.0
@@ -56,29 +60,39 @@ def calibrate(sample: Sample, channels: Channels) -> tuple[References, tuple[flo
     held_out = np.empty(count)
     for fold in np.unique(folds):
         fitted = _fit(sample.only(folds != fold), channels)
-        for index in np.flatnonzero(folds == fold):
+        for index in np.flatnonzero(folds == fold).tolist():
             held_out[index] = fitted.excess(sample.summary(index)).max()
     held_out[::-1].sort()
     top = count // 2
     start, seen = held_out[top], float(held_out[:top].mean() - held_out[top])
-    error = 1 / np.sqrt(top)
-    # Peaks of even grain have Gumbel's tail. The references must show a longer one by more than their own error.
-    scale = max(_GUMBEL, seen * (1 - error / 2))
-    threshold = max(start + scale * np.log(top / count / SURFACE_BUDGET), held_out[0] + scale)
+    threshold = start + max(_EVEN_GRAIN * np.log(0.5 / SURFACE_BUDGET), seen * np.log(0.5 / UNEVEN_BUDGET))
 
-    def rate(tail_scale: float, share_over_start: float) -> float:
-        return float(share_over_start * np.exp((start - threshold) / tail_scale))
+    # Two standard errors either way, on both the tail's start and its length.
+    error, scale = 1 / np.sqrt(top), max(_EVEN_GRAIN, seen)
+    low, high = (
+        (0.5 + sign * error / 2) * np.exp((start - threshold) / scale / np.exp(2 * sign * error)) for sign in (-1, 1)
+    )
+    over = np.count_nonzero(held_out > threshold)
+    high = max(high, (over + 2 * np.sqrt(over)) / count)
+    return replace(_fit(sample, channels), threshold=float(threshold)), (float(low), float(high))
 
-    interval = rate(scale * np.exp(-2 * error), 0.5 - error / 2), rate(scale * np.exp(2 * error), 0.5 + error / 2)
-    return replace(_fit(sample, channels), threshold=float(threshold)), interval
 
+def outliers(sample: Sample, channels: Channels, most: int) -> list[int]:
+    """The references that the others would clearly fail, at most `most` of them.
 
-def outliers(sample: Sample, channels: Channels) -> np.ndarray:
-    """Each reference's score by a fit that a few defective ones cannot sway. Over 1 is too far out to be good."""
-    fitted = _fit(sample, channels, robust=True)
-    excess = np.array([fitted.excess(sample.summary(index)).max() for index in range(len(sample.blocks))])
+    A fit that a few defective references cannot sway names the suspects. They are set aside together, so that two
+    with the same defect cannot vouch for each other.
+    """
+    everyone = np.arange(len(sample.blocks))
+    robust = _fit(sample, channels, robust=True)
+    excess = np.array([robust.excess(sample.summary(index)).max() for index in everyone.tolist()])
     middle, upper = np.quantile(excess, (0.5, 0.75))
-    return replace(fitted, threshold=middle + 9 * max(_GUMBEL, (upper - middle) / np.log(2))).score(excess)
+    beyond = middle + 6 * max(_EVEN_GRAIN, (upper - middle) / np.log(2))
+    suspects = [index for index in np.argsort(-excess)[:most].tolist() if excess[index] > beyond]
+    if not suspects:
+        return []
+    rest, _ = calibrate(sample.only(~np.isin(everyone, suspects)), channels)
+    return sorted(index for index in suspects if rest.excess(sample.summary(index)).max() > rest.threshold + 1)
 
 
 def _fit(sample: Sample, channels: Channels, robust: bool = False) -> References:
@@ -87,7 +101,7 @@ def _fit(sample: Sample, channels: Channels, robust: bool = False) -> References
     blocks = np.array([bare.steadied(*reference) for reference in zip(sample.blocks, sample.typical, strict=True)])
     centre, spread = np.full((2, *blocks.shape[1::2]), np.nan)
     for part in range(len(centre)):
-        known = blocks[:, part, :, 0] == blocks[:, part, :, 0]
+        known = ~np.isnan(blocks[:, part, :, 0])
         if known[:, 0].sum() >= 3:
             peaks = np.fmax.reduce(blocks[known[:, 0], part], axis=1)
             centre[part], spread[part] = (_robust_peak if robust else _peak)(peaks, blocks[:, part][known])

@@ -79,7 +79,7 @@ def learn_outline(shapes: Sequence[Shape], scale: np.ndarray) -> Outline:
     ways = [[_stations(shape.depths, turned) for turned in shape.turned] for shape in shapes]
     profile = ways[0][0]
     for _ in range(2):
-        aligned = [min(options, key=lambda option, like=profile: np.abs(option - like).sum()) for options in ways]
+        aligned = [options[np.abs(np.array(options) - profile).sum(axis=(1, 2)).argmin()] for options in ways]
         profile = np.median(aligned, axis=0)
     profile[np.abs(profile) < 1] = 0
     worst = [
@@ -114,7 +114,7 @@ def check_shape(shape: Shape, outline: Outline, limits: Limits) -> ShapeCheck:
     worst = {turned: max(np.abs(side).max() for side in gaps) / outline.bite_px for turned, gaps in ways.items()}
     best = min(worst, key=worst.__getitem__)
     for side, gaps in enumerate(ways[best]):
-        findings += _bites(shape.edges[side], gaps, side, outline.bite_px)
+        findings += _bites(shape.edges[side], shape.depths[side], gaps, side, outline.bite_px)
     return ShapeCheck(findings, tuple(turned for turned in ways if worst[turned] <= max(1, worst[best])))
 
 
@@ -143,7 +143,7 @@ def _gaps(shape: Shape, profile: np.ndarray, turned: bool) -> list[np.ndarray]:
     return gaps
 
 
-def _bites(edge: np.ndarray, gaps: np.ndarray, side: int, limit_px: float) -> list[Finding]:
+def _bites(edge: np.ndarray, depths: np.ndarray, gaps: np.ndarray, side: int, limit_px: float) -> list[Finding]:
     """The worst gap in one side, and any others over the limit."""
     strength = np.abs(gaps)
     inward = np.array([(0, 1), (-1, 0), (0, -1), (1, 0)][side])
@@ -153,8 +153,8 @@ def _bites(edge: np.ndarray, gaps: np.ndarray, side: int, limit_px: float) -> li
         sound = (
             np.flatnonzero(strength <= limit_px / 2) if strength[peak] > limit_px else np.array([peak - 1, peak + 1])
         )
-        run = slice(max(sound[sound < peak].max(initial=0) - 1, 0), sound[sound > peak].min(initial=len(gaps)) + 2)
-        straight = (edge[run] - gaps[run, None] * inward)[[-1, 0]]
+        run = slice(max(sound[sound < peak].max(initial=0) - 2, 0), sound[sound > peak].min(initial=len(gaps)) + 3)
+        straight = (edge[run] - depths[run, None] * inward)[[-1, 0]]
         points = np.vstack([edge[run], straight])
         findings.append(Finding("edge", float(strength[peak] / limit_px), points, polygon_area(points)))
         strength[run] = 0

@@ -25,7 +25,7 @@ _MEASURES = {
     "coarseness": ("texture", 0.12),
 }
 NAMES = tuple(_MEASURES)
-KINDS = tuple(kind for kind, _ in _MEASURES.values())
+KINDS, _LEAST = zip(*_MEASURES.values(), strict=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +62,7 @@ def learn_appearance(measures: np.ndarray) -> Appearance:
     reach = stdtrit(count - 1, 1 - BUDGET / 2) * np.sqrt(1 + 1 / count) * measures.std(axis=0, ddof=1)
     # Real surfaces have longer tails than Student's, and the farthest reference is the only sign of it.
     reach = np.maximum(reach, 2 * np.abs(measures - measures.mean(axis=0)).max(axis=0))
-    return Appearance(measures.mean(axis=0), np.maximum(reach, [least for _, least in _MEASURES.values()]))
+    return Appearance(measures.mean(axis=0), np.maximum(reach, _LEAST))
 
 
 def odd_ones(measures: np.ndarray, most: int) -> dict[int, str]:
@@ -70,8 +70,8 @@ def odd_ones(measures: np.ndarray, most: int) -> dict[int, str]:
 
     The farthest are set aside together before any is judged, so that two wrong slates cannot vouch for each other.
     """
-    usual = learn_appearance(measures)
-    distance = (np.abs(measures - np.median(measures, axis=0)) / usual.tolerance).max(axis=1)
+    apart = np.abs(measures - np.median(measures, axis=0))
+    distance = (apart / np.maximum(6 * np.median(apart, axis=0), _LEAST)).max(axis=1)
     order = np.argsort(-distance, kind="stable")
     for count in range(most, 0, -1):
         rest = learn_appearance(measures[order[count:]])

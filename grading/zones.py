@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from grading.limits import Limits
+from grading.limits import Limits, Zone
 
 
 def limits_along(limits: Limits, length: float, rows: int, tail_first: Sequence[bool]) -> tuple[np.ndarray, np.ndarray]:
@@ -22,7 +22,7 @@ def limits_along(limits: Limits, length: float, rows: int, tail_first: Sequence[
     sensitivity, smallest = np.zeros(rows), np.full(rows, np.inf)
     for middle in middles:
         row = min(int(middle / length * rows), rows - 1)
-        here = [zone for zone in limits.zones if zone.from_mm <= middle < zone.to_mm]
+        here: list[Zone | Limits] = [zone for zone in limits.zones if zone.from_mm <= middle < zone.to_mm]
         for holder in here or [limits]:
             sensitivity[row] = max(sensitivity[row], holder.sensitivity or limits.sensitivity)
             smallest[row] = min(smallest[row], holder.smallest_defect_mm2 or limits.smallest_defect_mm2)

@@ -52,7 +52,7 @@ def inspect(image: Image, recipe: Recipe) -> Inspection:
 def _inspect(image: Image, recipe: Recipe) -> Inspection:
     seen = examine_with(image, recipe)
     comparison = compare(seen, recipe)
-    regions = outline_defects(seen.surface, seen.evidence.planes, recipe.learnt.palette, comparison.suspects)
+    regions = outline_defects(seen.surface, seen.evidence, recipe.learnt.palette, comparison.suspects)
     inspection = judge(seen, comparison, regions, recipe)
     return name_kinds(image, inspection, recipe.kinds) if recipe.kinds else inspection
 

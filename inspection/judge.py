@@ -45,7 +45,8 @@ def compare(seen: Examination, recipe: Recipe, every_channel: bool = False) -> C
     Only the channels that fail it are mapped cell by cell, unless `every_channel`.
     """
     learnt, rows = recipe.learnt, seen.evidence.cells.shape[0]
-    findings, turned = _whole_findings(seen, recipe), (False, True)
+    findings = _whole_findings(seen, recipe)
+    turned: tuple[bool, ...] = (False, True)
     length = seen.slate.placement.height * (recipe.setup.mm_per_pixel or (1, 1))[1]
     if seen.shape and learnt.outline:
         check = check_shape(seen.shape, learnt.outline, recipe.limits)
@@ -72,7 +73,9 @@ def _suspects(evidence: Evidence, references: References, sensitivity: np.ndarra
     if not mapped:
         return Suspects(strips, np.zeros((*strips.shape, 0)), [])
     by_cell = references.box_scores(evidence.in_cells(mapped), summary, np.array(mapped))
-    cells = np.maximum(by_cell.max(axis=2) * sensitivity[:, None], 0 if every_channel else strips[strips <= 1].max(initial=0))
+    cells = np.maximum(
+        by_cell.max(axis=2) * sensitivity[:, None], 0 if every_channel else strips[strips <= 1].max(initial=0)
+    )
     starts = np.searchsorted(evidence.cells.columns, evidence.cells.in_strips().columns)
     for row, strip in failing:  # So no failing strip is lost, whichever channels were mapped.
         within = cells[row, starts[strip] : starts[strip + 1]]
@@ -131,7 +134,7 @@ def _surface_finding(region: Region, seen: Examination, comparison: Comparison, 
         region.roundness > 0.88
         and region.elongation < 2
         and region.area_px > 60
-        and abs(region.lightness - through) < 0.15 * abs(through)
+        and abs(region.lightness - through) < 0.3 * abs(through)
     )
     kind = plain_kind(
         elongation=region.elongation, lightness=region.lightness, by_texture=region.by_texture, like_a_hole=like_a_hole

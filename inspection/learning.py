@@ -1,7 +1,8 @@
 """Learning a product from its references, and finding those that are not good slates."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -17,11 +18,17 @@ from inspection.examine import Samples, examine
 from inspection.learnt import Learnt
 from inspection.recipe import Setup
 from inspection.survey import Lesson, survey_light, survey_product
-from inspection.vision.searches import CHANNELS, SEARCHES
+from inspection.vision.holes import Holes
 from inspection.vision.lighting import Lighting
+from inspection.vision.searches import CHANNELS, SEARCHES
 
 _MOST_DEFECTIVE = 0.2  # If more of the references than this look odd, odd is what the product is.
 _ASPECT_DOUBT = 0.03
+_MISSHAPEN = {
+    "size": "it is the wrong size or out of square",
+    "hole": "a hole is missing or misplaced",
+    "edge": "its edge is broken",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +52,11 @@ class _Measured:
     shape: Shape | None
 
 
-def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True) -> Learning:
-    """Learn everything. If `screen`, defective references are left out, and all is learnt again without them."""
+def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True, earlier: Collection[Path] = ()) -> Learning:
+    """Learn everything. If `screen`, defective references are left out, and all is learnt again without them.
+
+    Those in `earlier` passed that screening when an earlier revision was taught.
+    """
     lighting, corners = (Lighting(), []) if setup.whole_frame else survey_light(lesson)
     holes, palette = survey_product(lesson, lighting)
     scale, is_metric = _scale(setup, corners)
@@ -63,9 +73,15 @@ def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True) -> Le
     sample = Sample(np.array([one.blocks for one in measured]), np.array([one.typical for one in measured]))
     wholes = np.array([one.whole for one in measured])
     outline = None if setup.whole_frame else learn_outline([one.shape for one in measured if one.shape], scale)
-    if screen and (faults := _faults(measured, sample, wholes, outline, default_limits(outline, is_metric), colour)):
-        lesson.leave_out({lesson.paths[index]: fault for index, fault in faults.items()})
-        return learn(lesson, setup, colour, screen=False)
+    if screen:
+        marked = _marked(sample, colour) | _misshapen(measured, outline, default_limits(outline, holes, is_metric))
+        odd = whole.odd_ones(wholes, int(_MOST_DEFECTIVE * len(measured)))
+        faults = _new_faults(
+            lesson.paths, earlier, marked, {index: f"its {name} is unlike the others'" for index, name in odd.items()}
+        )
+        if faults:
+            lesson.leave_out(faults)
+            return learn(lesson, setup, colour, screen=False)
 
     references, (low, high) = calibrate(sample, _channels(colour))
     clipped = 3 * max(one.clipped for one in measured)
@@ -74,17 +90,14 @@ def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True) -> Le
     return Learning(resolved, lighting, learnt, (low, min(high + whole.BUDGET * len(whole.NAMES), 1.0)))
 
 
-def default_limits(outline: Outline | None, is_metric: bool) -> Limits:
-    """The limits that a new recipe starts with. With no scale, tolerances are as if the slate were 300 mm wide."""
-    usual = Limits()
+def default_limits(outline: Outline | None, holes: Holes, is_metric: bool) -> Limits:
+    """The limits that a new recipe starts with. With no scale, they are in proportion to the slate and its holes."""
     if is_metric:
-        return usual
-    per_mm = float(outline.size.min()) / 300 if outline else 1.0
-    return Limits(
-        smallest_defect_mm2=1,
-        size_tolerance_mm=round(max(usual.size_tolerance_mm * per_mm, usual.size_tolerance_mm), 1),
-        hole_tolerance_mm=round(max(usual.hole_tolerance_mm * per_mm, usual.hole_tolerance_mm), 1),
-    )
+        return Limits()
+    width = float(outline.size.min()) if outline else 0
+    hole = 2 * float(holes.radii.max(initial=0))
+    size_px, hole_px = (round(max(share * width, share * 70 * hole, 4), 1) for share in (0.01, 0.0135))
+    return Limits(smallest_defect_mm2=1, size_tolerance_mm=size_px, hole_tolerance_mm=hole_px)
 
 
 def _channels(colour: bool) -> Channels:
@@ -106,8 +119,9 @@ def _scale(setup: Setup, corners: Sequence[np.ndarray]) -> tuple[np.ndarray, boo
         return np.array([1, aspect or 1.0]), False
     if aspect and abs(np.log(scale[1] / scale[0] / aspect)) > _ASPECT_DOUBT:
         raise UserError(
-            f"the scale given makes a pixel {scale[0]:.4g} x {scale[1]:.4g} mm, but the slates' corners show that it is "
-            f"{aspect:.3f} times as long as it is wide; check --slate-mm, or give --mm-per-pixel ACROSSxALONG"
+            f"the scale given makes a pixel {scale[0]:.4g} x {scale[1]:.4g} mm, but the slates' corners show "
+            f"that it is {aspect:.3f} times as long as it is wide; "
+            "check --slate-mm, or give --mm-per-pixel ACROSSxALONG"
         )
     return scale, True
 
@@ -119,27 +133,25 @@ def _scale_from_size(size_mm: np.ndarray, corners: Sequence[np.ndarray]) -> np.n
     return scale
 
 
-def _faults(
-    measured: Sequence[_Measured],
-    sample: Sample,
-    wholes: np.ndarray,
-    outline: Outline | None,
-    limits: Limits,
-    colour: bool,
-) -> dict[int, str]:
-    """The references that are not good slates, each with what is wrong with it."""
-    most = int(_MOST_DEFECTIVE * len(measured))
-    scores = outliers(sample, _channels(colour))
-    faults = {int(index): "it has a mark on its surface" for index in np.argsort(-scores)[:most] if scores[index] > 1}
-    faults |= {index: f"its {name} is unlike the others'" for index, name in whole.odd_ones(wholes, most).items()}
-    wrong = {
-        "size": "it is the wrong size or out of square",
-        "hole": "a hole is missing or misplaced",
-        "edge": "its edge is broken",
-    }
+def _marked(sample: Sample, colour: bool) -> dict[int, str]:
+    most = int(_MOST_DEFECTIVE * len(sample.blocks))
+    return dict.fromkeys(outliers(sample, _channels(colour), most), "it has a mark on its surface")
+
+
+def _misshapen(measured: Sequence[_Measured], outline: Outline | None, limits: Limits) -> dict[int, str]:
+    faults = {}
     for index, one in enumerate(measured):
         if one.shape and outline:
             worst = max(check_shape(one.shape, outline, limits).findings, key=lambda finding: finding.score)
             if worst.score > 1:
-                faults[index] = wrong[worst.kind]
+                faults[index] = _MISSHAPEN[worst.kind]
     return faults
+
+
+def _new_faults(
+    paths: Sequence[Path], earlier: Collection[Path], marked: dict[int, str], odd: dict[int, str]
+) -> dict[Path, str]:
+    """What is wrong with the references that are new. Where most of them look different, that is their batch."""
+    new = {index for index, path in enumerate(paths) if path not in earlier}
+    is_a_batch = len(new & set(odd)) > max(len(new) / 2, 2)
+    return {paths[index]: fault for index, fault in (({} if is_a_batch else odd) | marked).items() if index in new}

@@ -36,7 +36,7 @@ class Learnt:
 
 def to_arrays(record: Any, prefix: str = "") -> dict[str, np.ndarray]:
     """Flatten nested dataclasses of arrays and numbers, with dotted names."""
-    arrays = {}
+    arrays: dict[str, np.ndarray] = {}
     for field in fields(record):
         value = getattr(record, field.name)
         if is_dataclass(value):
@@ -54,5 +54,5 @@ def from_arrays(kind: type[Record], arrays: Mapping[str, np.ndarray], prefix: st
         if not is_dataclass(hint):
             values[name] = arrays[prefix + name] if hint is np.ndarray else hint(arrays[prefix + name])
         elif any(key.startswith(f"{prefix}{name}.") for key in arrays):
-            values[name] = from_arrays(hint, arrays, f"{prefix}{name}.")  # type: ignore[arg-type]
+            values[name] = from_arrays(hint, arrays, f"{prefix}{name}.")
     return kind(**values)

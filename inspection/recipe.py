@@ -57,10 +57,13 @@ class Stored(BaseModel):
     digest: str
 
 
-class Manifest(BaseModel):
+class _Versioned(BaseModel):
+    format: int = FORMAT
+
+
+class Manifest(_Versioned):
     """The content of recipe.json."""
 
-    format: int = FORMAT
     method: int = METHOD
     setup: Setup
     """With the scale filled in, where there is one, and the bit depth."""
@@ -178,11 +181,12 @@ def load_recipe(folder: Path | str) -> Recipe:
         problem = "is not a recipe: it has no recipe.json" if folder.exists() else "there is no such recipe"
         raise UserError(f"{folder}: {problem}; `slatecheck teach` makes one")
     try:
-        manifest = Manifest.model_validate_json((folder / "recipe.json").read_text(encoding="utf-8-sig"))
+        text = (folder / "recipe.json").read_text(encoding="utf-8-sig")
+        if (version := _Versioned.model_validate_json(text).format) > FORMAT:
+            raise UserError(f"{folder}: was made by a later release of slatecheck (format {version}); upgrade")
+        manifest = Manifest.model_validate_json(text)
     except (ValidationError, UnicodeDecodeError) as error:
         raise _damaged(folder / "recipe.json") from error
-    if manifest.format > FORMAT:
-        raise UserError(f"{folder}: was made by a later release of slatecheck (format {manifest.format}); upgrade")
     limits = read_toml(folder / "limits.toml", Limits)
     kinds = _read_arrays(folder / "kinds.npz") if (folder / "kinds.npz").exists() else None
     if manifest.method != METHOD:

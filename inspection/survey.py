@@ -17,6 +17,7 @@ from inspection.errors import UserError
 from inspection.examine import Samples, find_slate, flat_surface, samples_of
 from inspection.vision.distributions import Palette, learn_distributions, palette_sample
 from inspection.vision.errors import PictureError
+from inspection.vision.flatten import column_profile
 from inspection.vision.holes import Holes, candidate_holes, learn_holes
 from inspection.vision.kernels import each
 from inspection.vision.lighting import Lighting, belt_sample, column_tints, learn_belt, learn_columns
@@ -83,7 +84,8 @@ def survey_light(lesson: Lesson) -> tuple[Lighting, list[np.ndarray]]:
     def columns(_image: Image, samples: Samples) -> tuple[np.ndarray, np.ndarray, float, np.ndarray]:
         slate = find_slate(samples, belt)
         surface = flat_surface(samples, slate, belt)
-        return surface.column_profile, column_tints(surface.tone.chroma, slate.corners), surface.banding, slate.corners
+        tints, banding = column_tints(surface.tone.chroma, slate.corners), float(np.abs(surface.shading.bands).max())
+        return column_profile(surface, slate), tints, banding, slate.corners
 
     profiles, tints, banding, corners = zip(*lesson.look(columns), strict=True)
     return learn_columns(belt, np.array(profiles), np.array(tints), banding), list(corners)

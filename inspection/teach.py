@@ -62,14 +62,20 @@ def teach(
 
     lesson = Lesson(paths, setup.bits, FEWEST_REFERENCES, on_look)
     (channels, bits, _), digests = _keep_alike(lesson, same_width=not setup.whole_frame)
-    learning = learn(lesson, setup.model_copy(update={"bits": bits}), colour=channels == 3)
+    learning = learn(
+        lesson, setup.model_copy(update={"bits": bits}), channels == 3, earlier=base.references if base else ()
+    )
     manifest = Manifest(
         setup=learning.setup,
         channels=channels,
         false_rejects=learning.false_rejects,
         references=_stored(lesson.paths, digests),
     )
-    limits = base.limits if base else default_limits(learning.learnt.outline, learning.setup.mm_per_pixel is not None)
+    limits = (
+        base.limits
+        if base
+        else default_limits(learning.learnt.outline, learning.learnt.holes, learning.setup.mm_per_pixel is not None)
+    )
     recipe = Recipe(
         base.folder if base else out, manifest, limits, learning.lighting, learning.learnt, base.kinds if base else None
     )

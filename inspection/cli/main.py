@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+from typing import NoReturn
 
 import typer
 
@@ -33,7 +34,17 @@ for _module in pkgutil.iter_modules(commands.__path__):
 def main() -> None:
     """Run a command. A cause that the user can put right gets one line and exit status 2."""
     try:
-        app(prog_name="slatecheck")
+        status = app(prog_name="slatecheck", standalone_mode=False)
+    except typer.TyperException as error:
+        is_help = "\n" in error.format_message()  # A command group that is given no arguments shows its help.
+        _stop(error.format_message() if is_help else f"slatecheck: {error.format_message()}")
     except (UserError, AcquisitionError, PictureError, OSError) as error:
-        print(f"slatecheck: {error}", file=sys.stderr)
-        sys.exit(2)
+        _stop(f"slatecheck: {error}")
+    except typer.Abort:
+        sys.exit(130)
+    sys.exit(status or 0)
+
+
+def _stop(message: str) -> NoReturn:
+    print(message, file=sys.stderr)
+    sys.exit(2)

@@ -70,9 +70,14 @@ def learn_distributions(samples: Sequence[list[np.ndarray]]) -> Palette:
     pixels = np.hstack([planes.reshape(len(planes), -1) for planes in colours]).T
     centres = learn_palette(np.ascontiguousarray(pixels[:: 1 + len(pixels) // _SAMPLES]))
     table = uniform_folding()
-    texture = sum(np.bincount(table[lbp_contrast(grey, edges)].ravel(), minlength=table.max() + 1) for grey in greys)
-    colour = sum(np.bincount(label_colours(planes, centres).ravel(), minlength=len(centres)) for planes in colours)
-    return Palette(float(spreads[0]), spreads[1:], edges, centres, texture / np.sum(texture), colour / np.sum(colour))
+    texture = _shares([table[lbp_contrast(grey, edges)] for grey in greys], table.max() + 1)
+    colour = _shares([label_colours(planes, centres) for planes in colours], len(centres))
+    return Palette(float(spreads[0]), spreads[1:], edges, centres, texture, colour)
+
+
+def _shares(pictures: Sequence[np.ndarray], bins: int) -> np.ndarray:
+    counts = np.bincount(np.concatenate(pictures, axis=None), minlength=bins)
+    return counts / counts.sum()
 
 
 def to_bytes(planes: Sequence[np.ndarray], spreads: Sequence[float] | np.ndarray) -> np.ndarray:

@@ -92,8 +92,8 @@ def _scale(lightness: np.ndarray, chroma: np.ndarray, speck: np.ndarray, factor:
             if (lightness[v, u] > 0) == is_light:
                 lightness[v, u] = int(lightness[v, u] * factor)
     for plane in range(len(chroma)):
-        for v in range(max(top - 2, 0) // CHROMA_PX, min((bottom + 2) // CHROMA_PX + 1, chroma.shape[1])):
-            for u in range(max(left - 2, 0) // CHROMA_PX, min((right + 2) // CHROMA_PX + 1, chroma.shape[2])):
+        for v in range(max(top - CHROMA_PX, 0) // CHROMA_PX, min(bottom // CHROMA_PX + 2, chroma.shape[1])):
+            for u in range(max(left - CHROMA_PX, 0) // CHROMA_PX, min(right // CHROMA_PX + 2, chroma.shape[2])):
                 chroma[plane, v, u] = 0
 
 

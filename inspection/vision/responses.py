@@ -60,7 +60,9 @@ def extremes(
     rows, columns = (grid.columns, grid.rows) if transposed else (grid.rows, grid.columns)
     found = np.empty((len(out), len(rows) - 1, len(columns) - 1), np.float32)
     offsets = _offsets(bank, plane.shape[1])
-    _extremes(plane.ravel(), plane.shape[1], level, offsets[which], bank.weights[which], bank.row_step, rows, columns, found)
+    _extremes(
+        plane.ravel(), plane.shape[1], level, offsets[which], bank.weights[which], bank.row_step, rows, columns, found
+    )
     out[:] = found.transpose(0, 2, 1) if transposed else found
 
 
@@ -108,7 +110,7 @@ def _extremes(
 
 
 @finite_kernel
-def _keep_samples(plane: np.ndarray, start: int, least: np.ndarray, most: np.ndarray) -> None:
+def _keep_samples(plane: np.ndarray, start: np.uint64, least: np.ndarray, most: np.ndarray) -> None:
     for at in range(np.uint64(len(least))):
         value = plane[start + at]
         least[at] = value if value < least[at] else least[at]
@@ -118,7 +120,7 @@ def _keep_samples(plane: np.ndarray, start: int, least: np.ndarray, most: np.nda
 @finite_kernel
 def _add_taps(
     plane: np.ndarray,
-    start: int,
+    start: np.uint64,
     offsets: np.ndarray,
     weights: np.ndarray,
     index: int,
@@ -129,10 +131,30 @@ def _add_taps(
 ) -> None:
     """Add one group of a filter's taps along a row. After the last, keep the extremes."""
     # Unsigned indices spare numba its test for negative ones, which would stop the loops from vectorising.
-    o0, o1, o2, o3 = offsets[index, group], offsets[index, group + 1], offsets[index, group + 2], offsets[index, group + 3]
-    o4, o5, o6, o7 = offsets[index, group + 4], offsets[index, group + 5], offsets[index, group + 6], offsets[index, group + 7]
-    w0, w1, w2, w3 = weights[index, group], weights[index, group + 1], weights[index, group + 2], weights[index, group + 3]
-    w4, w5, w6, w7 = weights[index, group + 4], weights[index, group + 5], weights[index, group + 6], weights[index, group + 7]
+    o0, o1, o2, o3 = (
+        offsets[index, group],
+        offsets[index, group + 1],
+        offsets[index, group + 2],
+        offsets[index, group + 3],
+    )
+    o4, o5, o6, o7 = (
+        offsets[index, group + 4],
+        offsets[index, group + 5],
+        offsets[index, group + 6],
+        offsets[index, group + 7],
+    )
+    w0, w1, w2, w3 = (
+        weights[index, group],
+        weights[index, group + 1],
+        weights[index, group + 2],
+        weights[index, group + 3],
+    )
+    w4, w5, w6, w7 = (
+        weights[index, group + 4],
+        weights[index, group + 5],
+        weights[index, group + 6],
+        weights[index, group + 7],
+    )
     is_last = group + TAP_GROUP == weights.shape[1]
     for x in range(np.uint64(len(partial))):
         at = start + x

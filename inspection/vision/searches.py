@@ -53,7 +53,7 @@ def _searches(colour: bool) -> tuple[Search, ...]:
         *(
             Search("colour", name, level, point, least=least)
             for name in CHROMA * colour
-            for level, least in ((2, 0.08), (3, 0.05), (4, 0.03), (5, 0.03))  # The eye sees little colour in a speck.
+            for level, least in ((2, 0.15), (3, 0.06), (4, 0.03), (5, 0.03))  # Dust has some colour.
         ),
         *(Search("CTex", name, 5, point, two_sided=False) for name in ("LBP/C", "LBP/C wide", "labels", "labels wide")),
     )

@@ -125,8 +125,12 @@ def _convert(
             for x in range(len(row)):
                 colours[x] += row[x]
             if y % CHROMA_PX == CHROMA_PX - 1 or y == len(rows) - 1:
-                _chroma_row(colours, right - left, chroma[0, y // CHROMA_PX, left // CHROMA_PX :],
-                            chroma[1, y // CHROMA_PX, left // CHROMA_PX :])  # fmt: skip
+                _chroma_row(
+                    colours,
+                    right - left,
+                    chroma[0, y // CHROMA_PX, left // CHROMA_PX :],
+                    chroma[1, y // CHROMA_PX, left // CHROMA_PX :],
+                )
         else:
             for x in range(right - left):
                 totals[x] = row[x]
@@ -137,7 +141,7 @@ def _convert(
         greatest = rows.dtype.type(0)
         for x in range(len(inner)):
             greatest = max(greatest, inner[x])
-        peak = max(peak, np.int64(greatest))
+        peak = max(peak, int(greatest))
         if greatest >= full_scale:
             for x in range(0, len(inner), channels):
                 clipped += max(inner[x], inner[x + channels // 2], inner[x + channels - 1]) >= full_scale
