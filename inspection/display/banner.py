@@ -18,6 +18,7 @@ class Shown:
     told: Verdict
     arrived_s: float
     """`time.monotonic()` when its verdict was given."""
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Banner:
     style: str
     word: str
     detail: str
+    aside: str = ""
 
 
 def line_state(status: Status, now_s: float) -> str:
@@ -39,7 +41,9 @@ def banner(status: Status, shown: Shown | None, now_s: float) -> Banner:
     if line_state(status, now_s) == "stalled":
         return Banner("stopped", "STALLED", "The station has stopped giving verdicts")
     if shown and now_s - shown.arrived_s < NEWS_FOR_S and (status.ready or shown.told is Verdict.UNINSPECTED):
-        return Banner(shown.told, verdict_word(shown.told), f"Slate {shown.slate_number}")
+        slate = f"Slate {shown.slate_number}"
+        details = (shown.reason, slate) if shown.told is Verdict.FAIL else (slate,)  # Only FAIL leaves the room.
+        return Banner(shown.told, verdict_word(shown.told), *details)
     if not status.ready:
         cause = status.faults[0].message if status.faults else f"the station is {status.state}"
         return Banner("stopped", "NOT READY", sentence(cause))

@@ -17,7 +17,6 @@ from inspection.display.templating import Templates
 from inspection.display.wording import explain_verdict
 from inspection.line.station import Station
 from inspection.line.status import Outcome
-from inspection.overlay import draw_overlay
 from inspection.records.columns import now
 from inspection.records.database import reason
 
@@ -25,7 +24,6 @@ COUNT_EVERY_S = 1.0
 LAST_REJECTS = 6
 TREND_SLATES = 2000
 TREND_WINDOW = 100
-SLATE_PX = 1000
 _TREND_POINTS = 100
 
 _log = logging.getLogger(__name__)
@@ -45,8 +43,9 @@ class LiveParts:
         """The banner and the slate under it, given the newest slate and when it came."""
         if newest and (self._shown is None or self._shown.slate_number != newest[0].slate_number):
             outcome, arrived_s = newest
-            self._slate = self._draw(outcome)
-            self._shown = Shown(outcome.slate_number, outcome.told, arrived_s)
+            why = explain_verdict(outcome.told, outcome.cause or outcome.inspection.cause, outcome.inspection.defects)
+            self._slate = self._draw(outcome, why)
+            self._shown = Shown(outcome.slate_number, outcome.told, arrived_s, why)
             if outcome.told is not Verdict.PASS:
                 self._counted_s = -math.inf
         said = banner(self._station.status(), self._shown, time.monotonic())
@@ -62,9 +61,7 @@ class LiveParts:
                 self._tallies = {"counts": self._render("parts/counts", problem=reason(error))}
         return self._tallies
 
-    def _draw(self, outcome: Outcome) -> str:
-        defects = outcome.inspection.defects
-        why = explain_verdict(outcome.told, outcome.cause or outcome.inspection.cause, defects)
+    def _draw(self, outcome: Outcome, why: str) -> str:
         try:
             drawn = self._pictures(outcome)
         except Exception:  # A verdict must be shown even for an image too strange to draw.
@@ -75,8 +72,7 @@ class LiveParts:
     def _pictures(self, outcome: Outcome) -> dict[str, Any]:
         if outcome.image is None or not outcome.image.pixels.size:
             return {}
-        whole = pictures.lengthwise(draw_overlay(outcome.image, outcome.inspection, longest_px=SLATE_PX))
-        drawn = {"whole": pictures.inline(pictures.jpeg(whole, 80))}
+        drawn = {"whole": pictures.inline(pictures.overview(outcome.image, outcome.inspection))}
         if outcome.told is not Verdict.PASS:
             worst = next(iter(outcome.inspection.defects), None)
             closeup = pictures.closeup(outcome.image, worst)
@@ -104,7 +100,7 @@ def yield_trend(passes: list[bool]) -> Chart | None:
     if window < 5:
         return None
     totals = np.concatenate([[0], np.cumsum(passes)])
-    ends = np.linspace(window, len(passes), _TREND_POINTS).round().astype(int)
+    ends = np.linspace(window, len(passes), min(_TREND_POINTS, len(passes) - window + 1)).round().astype(int)
     percents = 100 * (totals[ends] - totals[ends - window]) / window
     low = next(floor for floor in (90, 80, 60, 0) if percents.min() >= floor)
     up = tuple(f"{value} %" for value in (100, (100 + low) // 2, low))

@@ -22,6 +22,8 @@ class Optics:
 
     picture: np.ndarray
     """RGB uint8 at the true exposure, with saturated pixels red and black ones blue."""
+    patch: np.ndarray
+    """RGB uint8: the middle of the slate, pixel for pixel, brightened to show its grain."""
     saturated: float
     """The share of pixels with a channel at full scale."""
     black: float
@@ -52,6 +54,7 @@ def measure(image: Image, bits: int | None = None, whole_frame: bool = False) ->
     steps = np.abs(np.diff(patch, axis=1)).mean() if patch.shape[1] > 1 else 0.0
     return Optics(
         picture,
+        cv2.cvtColor(cv2.convertScaleAbs(patch, alpha=140 / max(patch.mean(), 1.0)), cv2.COLOR_GRAY2RGB),
         float(saturated.mean()),
         float(black.mean()),
         float(patch.mean()) / full_scale,

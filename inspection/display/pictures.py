@@ -17,6 +17,8 @@ from inspection.records.archive import load_image
 from inspection.records.revisions import load_revision
 
 CROP_PX = 440
+OVERVIEW_PX = 1000
+_BELT_PX = 14
 _NOTHING_FOUND = Inspection.uninspected("")
 _REGION_COLOURS = np.array([(0, 200, 255), (255, 200, 0), (200, 90, 255), (0, 220, 130), (255, 110, 150)], np.uint8)
 
@@ -41,18 +43,27 @@ def inline(content: bytes) -> str:
     return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
 
 
-def lengthwise(picture: np.ndarray) -> np.ndarray:
-    """Turn an upright picture to suit a wide screen: its leading end goes to the left."""
-    return cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE) if picture.shape[0] > picture.shape[1] else picture
+def lengthwise(picture: np.ndarray, image: Image) -> np.ndarray:
+    """Turn a picture of an upright image to suit a wide screen: its leading end goes to the left."""
+    rows, columns = image.pixels.shape[:2]
+    return cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE) if rows > columns else picture
+
+
+def overview(image: Image, inspection: Inspection) -> bytes:
+    """A JPEG of the slate with its defects outlined, and little of the belt round it."""
+    picture = draw_overlay(image, inspection, longest_px=OVERVIEW_PX)
+    if inspection.corners:
+        corners = np.array(inspection.corners) * max(picture.shape[:2]) / max(image.pixels.shape[:2])
+        left, top = np.maximum(corners.min(axis=0) - _BELT_PX, 0).astype(int)
+        right, bottom = (corners.max(axis=0) + _BELT_PX).astype(int)
+        picture = picture[top:bottom, left:right]
+    return jpeg(lengthwise(picture, image), 80)
 
 
 def closeup(image: Image, defect: Defect | None) -> bytes:
     """A JPEG of a defect magnified, turned as the whole slate is; with no defect, of the whole slate."""
-    if defect is None:
-        return jpeg(lengthwise(draw_overlay(image, _NOTHING_FOUND, longest_px=CROP_PX)))
-    crop = crop_defect(image, defect, size_px=CROP_PX)
-    upright = image.pixels.shape[0] > image.pixels.shape[1]
-    return jpeg(cv2.rotate(crop, cv2.ROTATE_90_COUNTERCLOCKWISE) if upright else crop)
+    picture = crop_defect(image, defect, CROP_PX) if defect else draw_overlay(image, _NOTHING_FOUND, CROP_PX)
+    return jpeg(lengthwise(picture, image))
 
 
 def recorded_closeup(data: Path, slate_number: int, defect: Defect | None) -> bytes:
@@ -62,7 +73,8 @@ def recorded_closeup(data: Path, slate_number: int, defect: Defect | None) -> by
 
 def file_picture(path: Path, bits: int | None, longest_px: int) -> bytes:
     """A JPEG of a reference."""
-    return jpeg(lengthwise(draw_overlay(read_image(path, bits), _NOTHING_FOUND, longest_px=longest_px)), 90)
+    image = read_image(path, bits)
+    return jpeg(lengthwise(draw_overlay(image, _NOTHING_FOUND, longest_px), image), 90)
 
 
 def full_picture(data: Path, slate_number: int) -> bytes:

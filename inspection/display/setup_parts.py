@@ -41,7 +41,8 @@ class SetupParts:
         return self._render(
             "parts/optics",
             optics=found,
-            picture=pictures.inline(pictures.jpeg(pictures.lengthwise(found.picture))),
+            picture=pictures.inline(pictures.jpeg(pictures.lengthwise(found.picture, image))),
+            patch=pictures.inline(pictures.jpeg(pictures.lengthwise(found.patch, image), 92)),
             sharpest=max(self._sharpness),
             profile=Chart(line_path(belt, 0, top), up, along, line_path(taught, 0, top)),
             recipe=recipe,

@@ -32,12 +32,16 @@ def kind_words(kind: str) -> str:
     return sentence(kind.replace("_", " "))
 
 
-def defect_words(defect: Defect | DefectRow) -> str:
-    """What it is and how large, such as "Dark spot, 1.3 mm²". The plant's own name comes first, where it is known."""
+def defect_name(defect: Defect | DefectRow) -> str:
+    """The plant's own name where it is known, and otherwise what it looks like."""
     if defect.plant_kind and defect.plant_kind != "unknown":
-        name = kind_words(defect.plant_kind)
-    else:
-        name = (_SHAPE_KINDS | _SURFACE_KINDS).get(defect.kind, kind_words(defect.kind))
+        return kind_words(defect.plant_kind)
+    return (_SHAPE_KINDS | _SURFACE_KINDS).get(defect.kind, kind_words(defect.kind))
+
+
+def defect_words(defect: Defect | DefectRow) -> str:
+    """What it is and how large, such as "Dark spot, 1.3 mm²"."""
+    name = defect_name(defect)
     if defect.kind in _WHOLE_SLATE:
         return name
     if defect.area_mm2 is None:
@@ -113,7 +117,7 @@ def thousands(count: int) -> str:
 
 
 _ALL: tuple[Callable[..., Any], ...] = (
-    *(verdict_word, sentence, kind_words, defect_words, reason, measurement_words),
+    *(verdict_word, sentence, kind_words, defect_name, defect_words, reason, measurement_words),
     *(label_words, why_no_image, audit_words, points, thousands),
 )
 FILTERS = {function.__name__: function for function in _ALL}

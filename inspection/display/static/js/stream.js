@@ -21,7 +21,10 @@ function connect() {
     const { sent_ms: sentMs, parts } = JSON.parse(event.data);
     if (isLate(sentMs)) return lose();
     heardMs = performance.now();
-    drawing = drawing.then(() => draw(parts, opened)).catch(lose);
+    drawing = drawing.then(() => draw(parts, opened)).catch((error) => {
+      lose();
+      reportError(error);
+    });
   };
   opened.onerror = () => {
     if (opened.readyState === EventSource.CLOSED) checkSignIn();
@@ -64,13 +67,13 @@ async function draw(parts, from) {
 function parse(html) {
   const holder = document.createElement("template");
   holder.innerHTML = html;
-  return document.adoptNode(holder.content);
+  return document.importNode(holder.content, true);
 }
 
 // Children that have an id and did not change are kept, so that their pictures are not fetched again.
 function replace(element, content) {
   for (const child of [...content.children]) {
-    const present = child.id && document.getElementById(child.id);
+    const present = document.getElementById(child.id);
     if (present?.isEqualNode(child)) child.replaceWith(present);
   }
   element.replaceChildren(content);
