@@ -14,8 +14,8 @@ from acquisition.image import Image
 _CELL_PX = 16
 _NARROWEST_CELLS = 3  # Anything narrower is a crumb, or dirt on the lens.
 _DARK = 0.01  # Of full scale. Added to both sides of a ratio, so that noise in the dark is not contrast.
-_UNTAUGHT_CONTRAST = 1.4
-_MIRROR_ROWS = range(4, 12)  # Far enough apart for the grain to differ.
+_USUAL_CONTRAST = 1.33  # Above a belt's own texture, and low enough to see a slate of the wrong shade.
+_MIRROR_ROWS = range(4, 36, 4)  # Far enough apart for the grain to be independent.
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,12 +29,12 @@ class Belt:
     """A slate's level in the middle of the frame, where it is known."""
 
     def least_contrast(self) -> float:
-        """Return the ratio of light to dark that shows a slate in a row: about half way to the slate's own."""
+        """Return the ratio of light to dark that shows a slate in a row: at most half way to the slate's own."""
         if self.slate_level is None:
-            return _UNTAUGHT_CONTRAST
+            return _USUAL_CONTRAST
         middle = np.median(self.profile[len(self.profile) // 3 : len(self.profile) * 2 // 3 + 1])
         ratio = (self.slate_level + _DARK) / (middle + _DARK)
-        return float(np.clip(np.sqrt(max(ratio, 1 / ratio)), 1.15, 1.6))
+        return float(np.clip(np.sqrt(max(ratio, 1 / ratio)), 1.15, _USUAL_CONTRAST))
 
 
 def measure_belt(image: Image) -> Belt:
@@ -76,7 +76,8 @@ def repeats_itself(levels: np.ndarray, least_contrast: float) -> bool:
     if len(levels) <= 2 * reach:
         return False
     logs = np.log(levels[:, :: 1 + levels.shape[1] // 48])
-    on_slate = np.abs(logs - np.median(logs[-reach:])) > np.log(least_contrast)
+    on_slate = np.abs(logs - np.median(logs[-8:])) > np.log(least_contrast)
+    on_slate &= np.roll(on_slate, 1, axis=1) & np.roll(on_slate, -1, axis=1)  # An edge would outweigh the grain.
     change, pairs = np.zeros((2, len(logs) - 2 * reach))
     for distance in _MIRROR_ROWS:
         before, after = (slice(reach + step, len(logs) - reach + step) for step in (-distance, distance))
@@ -87,7 +88,7 @@ def repeats_itself(levels: np.ndarray, least_contrast: float) -> bool:
         change += np.abs(difference).sum(axis=1)
         pairs += count
     judged = change[pairs >= 100] / pairs[pairs >= 100]
-    return judged.size > 0 and bool(judged.min() < 0.55 * np.quantile(judged, 0.75))
+    return judged.size > 0 and bool(judged.min() < 0.5 * np.median(judged))
 
 
 def _full_scale(image: Image) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from acquisition.errors import AcquisitionError
 from acquisition.image import Image
 from acquisition.simulator.camera import photograph
-from acquisition.simulator.defects import CEMENT, KINDS, add_defect, grey_of
+from acquisition.simulator.defects import CEMENT, KINDS, Flaw, add_defect, grey_of
 from acquisition.simulator.odd_cases import odd_cases_of, odd_flaw, odd_poses, odd_variation
 from acquisition.simulator.placing import Place
 from acquisition.simulator.scenes import HOLE_MM, Scene
@@ -85,6 +85,7 @@ def render(
         _drill(for_surface, surface, variation)
     if poses:
         _sprinkle(for_surface, surface, variation)
+    flaw: Flaw | None
     if defect in KINDS:
         flaw = add_defect(for_defect, surface, KINDS[defect], area_mm2, contrast, place)
     else:
