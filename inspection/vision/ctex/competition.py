@@ -72,11 +72,30 @@ def _place_borders(labels: np.ndarray, codes: np.ndarray, table: np.ndarray, cel
             local = relabel(
                 (np.cumsum(present, dtype=np.int32) - 1).take(labels[around]), free, costs, _PIXEL_PRICE * cell_px
             )
+            local = _absorb_islands(local, free)
             own = local[corner[0] - top :, corner[1] - left :][:_TILE, :_TILE]
             result[corner[0] : corner[0] + _TILE, corner[1] : corner[1] + _TILE] = np.flatnonzero(present).take(own)
 
     each(place, [(top, left) for top in range(0, labels.shape[0], _TILE) for left in range(0, labels.shape[1], _TILE)])
     return result
+
+
+def _absorb_islands(labels: np.ndarray, free: np.ndarray) -> np.ndarray:
+    """Give specks and slivers that the border left behind to the regions around them."""
+    parts = pieces(labels)
+    sizes = np.bincount(parts.ravel())
+    owners = np.empty(len(sizes), np.int32)
+    owners[parts] = labels
+    # A piece that lies wholly in the band is thin. It is left only if it is most of its region.
+    leftover = (np.bincount(parts[free], minlength=len(sizes)) == sizes) & (
+        2 * sizes < np.bincount(owners, sizes)[owners]
+    )
+    if not leftover.any():
+        return labels
+    islands = leftover.take(parts)
+    barred = np.zeros((np.count_nonzero(islands), labels.max() + 1), np.float32)
+    barred[np.arange(len(barred)), labels[islands]] = 1e3
+    return relabel(labels, islands, barred, _PIXEL_PRICE)
 
 
 @kernel

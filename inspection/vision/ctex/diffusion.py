@@ -1,9 +1,13 @@
 """Perona-Malik diffusion, which smooths grain and keeps edges (Whelan and Ghita, eq. 3-5)."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from numpy import int16, uint16, uint32
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+from numpy import int16, uint16
 
 from inspection.vision.ctex.arrays import checked, output
 from inspection.vision.kernels import kernel, over_rows
@@ -51,10 +55,19 @@ def diffuse(planes: np.ndarray, k: float | Sequence[float], steps: int, out: np.
     return smooth
 
 
-@kernel
-def _times(first: uint16, second: uint16) -> uint16:
-    """Multiply by a fraction of 65,536: one instruction for a whole vector."""
-    return uint16(uint32(uint32(first) * uint32(second)) >> uint32(16))
+@intrinsic
+def _times(_: Any, first: Any, second: Any) -> Any:
+    """Multiply a uint16 by a fraction of 65,536.
+
+    That is one instruction for a whole vector, but written out as a product and a shift, LLVM widens a chain of them.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word, point = ir.IntType(16), ir.IntType(32)
+        multiply = builder.module.declare_intrinsic("llvm.umul.fix", [word], ir.FunctionType(word, [word, word, point]))
+        return builder.call(multiply, [*values, point(16)])
+
+    return types.uint16(types.uint16, types.uint16), emit
 
 
 @kernel

@@ -19,7 +19,8 @@ def prefer_figure(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if found is None:
         return labels
     blob, field = (_enlarge(mask, picture.shape) for mask in found)
-    return labels if _meet_at_an_edge(picture, labels, field) else blob.astype(np.int32)
+    speck = min(np.count_nonzero(labels), np.count_nonzero(labels == 0)) < 0.2 * np.count_nonzero(blob)
+    return labels if not speck and _meet_at_an_edge(picture, labels, field) else blob.astype(np.int32)
 
 
 def _enlarge(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:

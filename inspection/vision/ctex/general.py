@@ -56,7 +56,7 @@ class Options:
         return (0.9 if self.published else 0.7) if self.merge_threshold is None else self.merge_threshold
 
     def __post_init__(self) -> None:
-        Settings(regions=self.regions, merge_threshold=self.threshold, cues=self.cues)
+        Settings(regions=self.regions, merge_threshold=self.threshold, cues=self.cues)  # Checks these three.
         if self.colour not in ("kmeans", "em"):
             raise PictureError(f'colours are clustered by "kmeans" or "em", not "{self.colour}"')
         if (self.regions or 0) > MOST_REGIONS:
@@ -146,7 +146,7 @@ def _form_regions(description: Description, options: Options) -> np.ndarray:
     wanted = options.regions or 1
     threshold = np.inf if options.regions else options.threshold
     labels = description.blocks
-    for regions, limit in ((2 * wanted + 6 if options.regions else 32, np.inf), (wanted, threshold)):
+    for regions, limit in ((2 * wanted + 6 if options.regions else 32, 1.5 * threshold), (wanted, threshold)):
         labels = merge_cells(labels, description, regions, limit)
         contested = pieces(compete_for_cells(labels, description))
         labels = contested if contested.max() + 1 >= wanted else labels

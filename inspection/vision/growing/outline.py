@@ -50,15 +50,19 @@ def grow(
 
 
 def _around(pixels: np.ndarray, box: Box) -> np.ndarray:
+    mask = _outstanding(pixels, box)
+    if not mask[box.slices].any():
+        raise PictureError("nothing in the box stands out from the surface around it; drag it around the whole defect")
+    return mask
+
+
+def _outstanding(pixels: np.ndarray, box: Box) -> np.ndarray:
     window = box.widened(max(16, box.side_px // 3), pixels.shape)
     part, inside = view(pixels, window, box, _WORKING_PX)
     rows, columns = (slice(side // 4, side - side // 4, 1 + side // 64) for side in pixels.shape[:2])
     middle = pixels[rows, columns]
     gain = 1.0 if pixels.dtype == np.uint8 else 255 / max(int(part.max()), 1)
-    mask = paste(standing_out(part * np.float32(gain), inside, gain * float(np.median(middle))), window, pixels.shape)
-    if not mask[window.slices].any():
-        raise PictureError("nothing in the box stands out from the surface around it; drag it around the whole defect")
-    return mask
+    return paste(standing_out(part * np.float32(gain), inside, gain * float(np.median(middle))), window, pixels.shape)
 
 
 def _from_inside(pixels: np.ndarray, box: Box) -> np.ndarray:
@@ -73,7 +77,19 @@ def _from_inside(pixels: np.ndarray, box: Box) -> np.ndarray:
         if not _reaches_rim(mask, window):
             mask[box.slices] = True
             return mask
+        if margin_px == _REACH * box.side_px and (defect := _defect_holding(pixels, box)) is not None:
+            return defect
         margin_px *= 4
+
+
+def _defect_holding(pixels: np.ndarray, box: Box) -> np.ndarray | None:
+    """Return a small or faint patch that holds the box, which growth passes over for the stronger edge of the slate."""
+    for sides in (2, 5):
+        wider = box.widened(sides * box.side_px, pixels.shape)
+        mask = _outstanding(pixels, wider)
+        if mask[box.slices].mean() > 0.6 and not _reaches_rim(mask, wider):
+            return mask
+    return None
 
 
 def _reaches_rim(mask: np.ndarray, window: Box) -> bool:

@@ -29,7 +29,8 @@ _COLOURS = 40
 _PATCHES_ACROSS = (36, 28, 21)  # Three cuttings vote, so that no one badly placed patch decides.
 _LOSS = 4e-6  # What a walk loses on a patch like the box; 150 times as much on one quite unlike it.
 _PLAIN = 0.06  # On an even surface, a border of more than this mean weakness is only grain.
-_MAJORITY = 0.55
+_UNCLEAR = 0.03  # The mean weakness of a good border in a photograph.
+_MAJORITY = 0.56  # Just over half the votes, which keeps precision ahead of recall.
 _BAND = np.ones((21, 21), np.uint8)
 
 
@@ -79,9 +80,8 @@ def _walk(graph: Graph, sources: np.ndarray, losses: np.ndarray) -> np.ndarray:
     count, (ones, others) = len(sources), graph.pairs
     flows = graph.lengths * _weakness(graph.strengths, 4, 3)
     held = 100.0 * sources
-    diagonal = (
-        held + losses * graph.areas / graph.areas.mean() + np.bincount(graph.pairs.ravel(), np.tile(flows, 2), count)
-    )
+    outflows = np.bincount(graph.pairs.ravel(), np.tile(flows, 2), count)
+    diagonal = held + outflows + losses * graph.areas / graph.areas.mean()
     places = np.concatenate([ones, others, np.arange(count)]), np.concatenate([others, ones, np.arange(count)])
     return spsolve(coo_array((np.concatenate([-flows, -flows, diagonal]), places)).tocsc(), held)
 
@@ -96,9 +96,8 @@ def _step_weights(graph: Graph, rank: np.ndarray, shares: np.ndarray, first_size
     opened, closed = np.sort(rank[graph.pairs], axis=0)
 
     def along_border(values: np.ndarray) -> np.ndarray:
-        return np.cumsum(np.bincount(opened, values, len(rank)) - np.bincount(closed, values, len(rank)))[:-1].clip(
-            1e-9
-        )
+        changes = np.bincount(opened, values, len(rank)) - np.bincount(closed, values, len(rank))
+        return np.cumsum(changes)[:-1].clip(1e-9)
 
     weak = along_border(graph.lengths * _weakness(graph.strengths, 1.5, 1))
     mean_weakness, size = weak / along_border(graph.lengths), np.cumsum(shares)[:-1]
@@ -107,9 +106,9 @@ def _step_weights(graph: Graph, rank: np.ndarray, shares: np.ndarray, first_size
     if clearest == 1 or (clearest > _PLAIN and graph.strengths.std() < 0.85):
         return np.append(np.zeros(len(size)), 1.0)
     # A normalised cut, which favours much area behind little weak border. Sizes are equally likely on a log scale,
-    # but a region seldom fills most of a picture.
+    # but a region without a clear border seldom fills most of a picture.
     cut = weak * mean_weakness / (size * (1 - size))
-    weights = possible * cut**-1.4 * shares[:-1] / size * (1 - size) ** 3
+    weights = possible * cut**-1.4 * shares[:-1] / size * (1 - size) ** (3 * min(clearest / _UNCLEAR, 1))
     # One clear border must outvote the many steps that end in mere grain.
     weights *= np.exp(-mean_weakness / (2 * clearest))
     return np.append(weights / weights.sum(), 0.0)

@@ -51,9 +51,8 @@ def _intruders(departure: np.ndarray, box: np.ndarray) -> np.ndarray:
     """Return what stands out strongly but reaches well outside the box, such as a fixing hole beside the defect."""
     if departure.max() < _CLEAR:
         return np.zeros_like(box)
-    count, parts = cv2.connectedComponents(
-        (departure > max(_CLEAR, 0.5 * departure[~box].max(initial=0))).view(np.uint8)
-    )
+    strong = departure > max(_CLEAR, 0.5 * departure[~box].max(initial=0))
+    count, parts = cv2.connectedComponents(strong.view(np.uint8))
     outside = np.bincount(parts[~box], minlength=count) > 0.1 * np.bincount(parts.ravel())
     outside[0] = False
     return cv2.dilate(outside[parts].view(np.uint8), None, iterations=3) > 0
@@ -69,15 +68,15 @@ def _find(cues: list[np.ndarray], box: np.ndarray, surface: np.ndarray, ring: np
         peak = float(departure[box].max())
         if peak > max(least, 1.15 * highest):  # Blur costs detail, so it must earn its place.
             mask, highest = _outline(departure, scale_px, box) & surface, peak
-        # A line fills little of its box, and further blur would only widen it.
-        thin = (
-            mask.sum() < 0.12 * box.sum()
-            and _span(mask, box) > 0.5
-            and cv2.connectedComponents(mask.view(np.uint8))[0] <= 3
-        )
-        if highest > _CLEAR or thin or 10 * scale_px > side_px:
+        if highest > _CLEAR or _is_line(mask, box) or 10 * scale_px > side_px:
             break
     return mask
+
+
+def _is_line(mask: np.ndarray, box: np.ndarray) -> bool:
+    """Return whether `mask` crosses the box in one or two thin pieces, which further blur would only widen."""
+    thin = mask.sum() < 0.12 * box.sum() and _span(mask, box) > 0.5
+    return bool(thin and cv2.connectedComponents(mask.view(np.uint8))[0] <= 3)
 
 
 def _surface(grey: np.ndarray, ring: np.ndarray, usual_level: float) -> tuple[np.ndarray, np.ndarray]:

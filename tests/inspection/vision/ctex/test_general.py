@@ -70,6 +70,15 @@ def test_a_sharp_disc_keeps_its_exact_border():
     assert error(noisy(COLOURS[disc * 1]), disc * 1, regions=2) < 0.002
 
 
+def test_no_leftovers_remain_in_heavy_noise():
+    assert pieces(segment_picture(noisy(COLOURS[QUADRANTS], 90), Options(regions=4)).labels).max() == 3
+
+
+def test_every_square_of_a_chessboard_is_a_region():
+    rows, columns = np.indices((256, 256)) // 32
+    assert error(noisy(COLOURS[rows % 2 * 2 + columns % 2], 0), 8 * rows + columns, regions=64) < 0.01
+
+
 def test_twelve_bits_in_a_sixteen_bit_mono_file():
     assert error(noisy(50 + 50 * QUADRANTS).astype(np.uint16) * 16, QUADRANTS, regions=4) < 0.01
 

@@ -57,6 +57,12 @@ def test_a_region_far_larger_than_its_box_is_followed_out_of_the_first_window():
     assert dice(grow(noisy(60 + 80 * band), (20, 68, 4, 4)), band) > 0.97
 
 
+def test_a_box_inside_a_faint_defect_does_not_take_the_whole_slate():
+    rows, columns = np.indices((600, 500))
+    defect = np.hypot(rows - 300, columns - 90) < 9
+    assert dice(grow(noisy(np.where(columns < 50, 200, 50 - 7 * defect), 2.5), (87, 297, 6, 6)), defect) > 0.8
+
+
 def test_the_same_on_any_number_of_threads(monkeypatch):
     picture, masks = noisy(two_discs(), 60), []
     for threads in (1, 4):
