@@ -67,11 +67,11 @@ def calibrate(sample: Sample, channels: Channels) -> tuple[References, tuple[flo
     start, seen = held_out[top], float(held_out[:top].mean() - held_out[top])
     threshold = start + max(_EVEN_GRAIN * np.log(0.5 / SURFACE_BUDGET), seen * np.log(0.5 / UNEVEN_BUDGET))
 
-    # Two standard errors either way, on both the tail's start and its length.
-    error, scale = 1 / np.sqrt(top), max(_EVEN_GRAIN, seen)
-    low, high = (
-        (0.5 + sign * error / 2) * np.exp((start - threshold) / scale / np.exp(2 * sign * error)) for sign in (-1, 1)
-    )
+    # One-sided 95 % limits on both where the tail starts and how long it is.
+    error = 1.65 / np.sqrt(top)
+    shortest, longest = max(_EVEN_GRAIN / 1.2, seen / np.exp(error)), max(_EVEN_GRAIN * 1.2, seen * np.exp(error))
+    low = 0.5 / np.exp(error / 2 + (threshold - start) / shortest)
+    high = 0.5 * np.exp(error / 2 - (threshold - start) / longest)
     over = np.count_nonzero(held_out > threshold)
     high = max(high, (over + 2 * np.sqrt(over)) / count)
     return replace(_fit(sample, channels), threshold=float(threshold)), (float(low), float(high))
@@ -87,12 +87,12 @@ def outliers(sample: Sample, channels: Channels, most: int) -> list[int]:
     robust = _fit(sample, channels, robust=True)
     excess = np.array([robust.excess(sample.summary(index)).max() for index in everyone.tolist()])
     middle, upper = np.quantile(excess, (0.5, 0.75))
-    beyond = middle + 6 * max(_EVEN_GRAIN, (upper - middle) / np.log(2))
+    beyond = middle + 8 * max(_EVEN_GRAIN, (upper - middle) / np.log(2))
     suspects = [index for index in np.argsort(-excess)[:most].tolist() if excess[index] > beyond]
     if not suspects:
         return []
     rest, _ = calibrate(sample.only(~np.isin(everyone, suspects)), channels)
-    return sorted(index for index in suspects if rest.excess(sample.summary(index)).max() > rest.threshold + 1)
+    return sorted(index for index in suspects if rest.excess(sample.summary(index)).max() > rest.threshold + 2)
 
 
 def _fit(sample: Sample, channels: Channels, robust: bool = False) -> References:

@@ -70,6 +70,9 @@ def _suspects(evidence: Evidence, references: References, sensitivity: np.ndarra
     failing = np.argwhere(strips > 1)[np.argsort(-strips[strips > 1], kind="stable")]
     worst_first = telling[by_strip.argmax(axis=2)[tuple(failing.T)]]
     mapped = list(range(len(peaks))) if every_channel else list(dict.fromkeys(worst_first.tolist()))[:_MOST_MAPPED]
+    wide = [index for index in telling.tolist() if peaks[index] > 1 and evidence.channels[index].search.is_wide_texture]
+    if mapped and wide:  # It may outline a patch of which the others see only specks.
+        mapped = list(dict.fromkeys([*mapped, max(wide, key=peaks.__getitem__)]))
     if not mapped:
         return Suspects(strips, np.zeros((*strips.shape, 0)), [])
     by_cell = references.box_scores(evidence.in_cells(mapped), summary, np.array(mapped))

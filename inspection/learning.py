@@ -74,7 +74,8 @@ def learn(lesson: Lesson, setup: Setup, colour: bool, screen: bool = True, earli
     wholes = np.array([one.whole for one in measured])
     outline = None if setup.whole_frame else learn_outline([one.shape for one in measured if one.shape], scale)
     if screen:
-        marked = _marked(sample, colour) | _misshapen(measured, outline, default_limits(outline, holes, is_metric))
+        marked = _misshapen(measured, outline, default_limits(outline, holes, is_metric))
+        marked |= _marked(sample, np.setdiff1d(np.arange(len(measured)), list(marked)), colour)
         odd = whole.odd_ones(wholes, int(_MOST_DEFECTIVE * len(measured)))
         faults = _new_faults(
             lesson.paths, earlier, marked, {index: f"its {name} is unlike the others'" for index, name in odd.items()}
@@ -133,9 +134,11 @@ def _scale_from_size(size_mm: np.ndarray, corners: Sequence[np.ndarray]) -> np.n
     return scale
 
 
-def _marked(sample: Sample, colour: bool) -> dict[int, str]:
-    most = int(_MOST_DEFECTIVE * len(sample.blocks))
-    return dict.fromkeys(outliers(sample, _channels(colour), most), "it has a mark on its surface")
+def _marked(sample: Sample, among: np.ndarray, colour: bool) -> dict[int, str]:
+    if len(among) < len(sample.blocks) / 2:
+        return {}
+    found = outliers(sample.only(among), _channels(colour), int(_MOST_DEFECTIVE * len(among)))
+    return dict.fromkeys(among[found].tolist(), "it has a mark on its surface")
 
 
 def _misshapen(measured: Sequence[_Measured], outline: Outline | None, limits: Limits) -> dict[int, str]:

@@ -56,7 +56,7 @@ def palette_sample(surface: Surface) -> list[np.ndarray]:
         return plane[top : top + side, left : left + side].copy()
 
     light, _ = halve(surface)
-    quarter = [middle(plane, 128) for plane in (light[2], *surface.chroma)]
+    quarter = [middle(plane, 128) for plane in _with_chroma(light[2], surface)]
     return [middle(surface.lightness, 256) / UNIT, middle(light[1], 192), *quarter]
 
 
@@ -82,10 +82,12 @@ def _shares(pictures: Sequence[np.ndarray], bins: int) -> np.ndarray:
 
 def to_bytes(planes: Sequence[np.ndarray], spreads: Sequence[float] | np.ndarray) -> np.ndarray:
     """uint8 (planes, rows, columns), with each plane's spread at GRAIN_LEVELS."""
-    out = np.empty((len(planes), *planes[0].shape), np.uint8)
-    for plane, spread, scaled in zip(planes, spreads, out, strict=True):
-        cv2.addWeighted(plane, GRAIN_LEVELS / spread, plane, 0, 128, dst=scaled, dtype=cv2.CV_8U)
-    return out
+    return np.stack(
+        [
+            cv2.addWeighted(plane, GRAIN_LEVELS / spread, plane, 0, 128, dtype=cv2.CV_8U)
+            for plane, spread in zip(planes, spreads, strict=True)
+        ]
+    )
 
 
 def describe(planes: np.ndarray, palette: Palette) -> Features:
@@ -108,12 +110,16 @@ def texture_distances(half: np.ndarray, surface: Surface, palette: Palette) -> P
 
 def colour_distances(quarter: np.ndarray, surface: Surface, palette: Palette) -> Planes:
     """The same for the colour labels of the diffused surface. `quarter` is lightness at level 2."""
-    shared = np.s_[: len(quarter), : quarter.shape[1]]
-    planes = to_bytes([quarter, *(plane[shared] for plane in surface.chroma)], palette.spreads[1:])
+    planes = to_bytes(_with_chroma(quarter, surface), palette.spreads[1:])
     labels = label_colours(_diffused(planes), palette.centres)
-    valid = np.ascontiguousarray(surface.paint[shared]).view(np.bool_)
+    valid = np.ascontiguousarray(surface.paint[: len(quarter), : quarter.shape[1]]).view(np.bool_)
     counts = block_histograms(labels, len(palette.colour), CELL_PX // 4, None, valid)
     return _distances("labels", counts, palette.colour)
+
+
+def _with_chroma(quarter: np.ndarray, surface: Surface) -> list[np.ndarray]:
+    """Lightness at level 2 and the chroma, which may have a part square more, at one size."""
+    return [quarter, *surface.chroma[:, : len(quarter), : quarter.shape[1]]]
 
 
 def _diffused(planes: np.ndarray) -> np.ndarray:

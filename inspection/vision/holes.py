@@ -12,6 +12,7 @@ from inspection.vision.tone import CHROMA_PX, UNIT
 
 _SMALLEST_PX = 24  # The area of the smallest thing that teaching takes for a hole.
 _SAME_PLACE = 0.04  # Holes of two references are the same hole within this share of the slate's shorter side.
+_LEAST_OPEN = 0.35  # Of the taught contrast between hole and paint.
 _MOST = 16
 _BLUR_PX = 2.5
 
@@ -140,11 +141,14 @@ def _find(lightness: np.ndarray, expected: np.ndarray, radii: np.ndarray, level:
     box = _around(lightness.shape, expected, radii + reach)
     if not lightness[box].size:
         return missing
-    openness = _openness(lightness[box], level)
-    square = cv2.blur(openness, tuple((2 * np.rint(0.9 * radii).astype(int) + 1).tolist()))
-    _, best, _, peak = cv2.minMaxLoc(square)
-    if best < 0.5:
+    # What shows through keeps its level while the paint's varies, so the hole's own middle says what open is.
+    linear = np.expm1(lightness[box] * np.float32(1 / UNIT)) / np.float32(np.expm1(level))
+    square = cv2.blur(linear.clip(0, 1.2), tuple((2 * np.rint(0.9 * radii).astype(int) + 1).tolist()))
+    x, y = peak = cv2.minMaxLoc(square)[3]
+    middle = float(np.median(linear[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]))
+    if middle < _LEAST_OPEN:
         return missing
+    openness = (linear / np.float32(middle)).clip(0, 1)
     centre, whole = np.array(peak, float), np.s_[0 : openness.shape[0], 0 : openness.shape[1]]
     for _ in range(2):
         moments = cv2.moments(openness * (_radius(whole, centre, radii + 1.5) <= 1))

@@ -137,17 +137,23 @@ class _View:
 
         Failing that, the filter that found it says where it is.
         """
-        channel = self.suspects.channels[self.suspects.by_channel[cells].max(axis=0).argmax()]
+        scores, channels = self.suspects.by_channel[cells].max(axis=0), self.suspects.channels
+        seed = self._seed_by_lightness(crop, light, suspect)
+        seed = seed or self._seed_by_filter(channels[scores.argmax()], crop, light, suspect)
+        wide = scores * [channel.search.is_wide_texture for channel in channels]
+        if wide.max() > max(1, 0.8 * scores.max()):
+            patch = self._seed_by_filter(channels[wide.argmax()], crop, light, suspect)
+            if patch.core.sum() > 5 * seed.core.sum():  # The rest showed only its coarsest dimples.
+                return patch
+        return seed
+
+    def _seed_by_lightness(self, crop: Crop, light: np.ndarray, suspect: np.ndarray) -> _Seed | None:
         for level in range(crop.level, len(_CLEAR)):
             contrast = np.expm1(light if level == crop.level else self._light(crop, level))
             if found := core_of(contrast, suspect, _CLEAR[level] * self.noise[level]):
                 core, strength = found
-                if channel.search.group in _BY_TEXTURE and strength < 4 * _CLEAR[level] * self.noise[level]:
-                    wider = self._seed_by_filter(channel, crop, light, suspect)
-                    if wider.core.sum() > 5 * core.sum():  # Lightness showed only the coarsest dimples.
-                        return wider
                 return _Seed(narrowed(core, light) if level > max(crop.level, 1) else core, strength)
-        return self._seed_by_filter(channel, crop, light, suspect)
+        return None
 
     def _seed_by_filter(self, channel: Channel, crop: Crop, light: np.ndarray, suspect: np.ndarray) -> _Seed:
         search = channel.search

@@ -22,6 +22,11 @@ class Search:
     two_sided: bool = True
     """False for a distance, whose negative channel is left at 0."""
 
+    @property
+    def is_wide_texture(self) -> bool:
+        """Whether it sees a patch of other texture as a whole."""
+        return self.group == "texture" and self.level >= 4 and len(self.bank.weights) == 1
+
 
 @dataclass(frozen=True, eq=False)
 class Channel:

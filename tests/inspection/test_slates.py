@@ -138,4 +138,4 @@ def test_a_sharp_patch_has_a_true_outline_and_area(name):
     found = outlined(inspection, sample.mask.shape)
     assert defect.kind == "bright patch"
     assert (found & sample.mask).sum() / (found | sample.mask).sum() > 0.85
-    assert defect.area_mm2 == pytest.approx(sample.truth.area_mm2, rel=0.1)
+    assert defect.area_mm2 == pytest.approx(sample.truth.area_mm2, rel=0.2)

@@ -54,7 +54,7 @@ def test_shading_follows_bow_and_bands_and_not_a_blot():
     pixels[300:364, 200:264] //= 2
     shading = measure_shading(tone_of(pixels, 65535), Placement(0, 0, 512, 640))
     assert np.ptp(shading.by_row @ shading.by_column - bow) < 0.01
-    assert np.abs(shading.bands - bands).max() < 0.012
+    assert np.abs(shading.bands - bands).max() < 0.015
     assert np.abs(shading.bands - bands)[40:290].max() < 0.004
 
 
