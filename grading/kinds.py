@@ -18,6 +18,7 @@ STRANGENESS = 2.0
 """A defect is unknown when it is this many times farther from the winner's examples than they are from each other."""
 
 _LEAST_REACH = 0.25
+_MOST_DEVIATIONS = 4  # Or one feature that never varied among the examples would make any defect a stranger.
 
 Model = Mapping[str, np.ndarray]
 
@@ -62,7 +63,7 @@ def _reach(examples: np.ndarray) -> float:
 
 def _distance(examples: np.ndarray, point: np.ndarray) -> float:
     """To the nearest view of any example, as the mean difference of a feature in standard deviations."""
-    return float(np.abs(examples - point).mean(axis=2).min())
+    return float(np.minimum(np.abs(examples - point), _MOST_DEVIATIONS).mean(axis=2).min())
 
 
 def kind_names(model: Model) -> tuple[str, ...]:

@@ -2,7 +2,8 @@
 
 .venv/bin/python -m tests.benchmarks.replay RECIPE IMAGES [--slates 1200] [--different 24]
 
-A few different images are archived, and linked as many slates. Both sides use a process a core, with one thread each.
+A few different images are archived, and linked as many slates. Both sides use a process a core, with one thread and
+the lowest priority.
 """
 
 import argparse
@@ -12,16 +13,17 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from sqlalchemy.orm import Session
 
 from acquisition.files import find_images, read_image
-from inspection.inspector import inspect
+from inspection.inspector import inspect, warm_up
+from inspection.line.background import become_worker
 from inspection.recipe import load_recipe
 from inspection.records.archive import image_path, load_image, save_image
 from inspection.records.database import open_station
 from inspection.records.results import to_row
 from inspection.records.revisions import keep_revision
-from inspection.vision.kernels import use_threads
 from tests.benchmarks.production_report import timed
 
 
@@ -44,15 +46,14 @@ def archive(data, recipe, paths, slates):
     engine.dispose()
 
 
-def bare_rate(folder, data, numbers):
-    """Slates a second of one process."""
-    use_threads(1)
+def bare_cost(folder, data, numbers):
+    """Seconds a slate in one process, by the clock and of the processor."""
     recipe = load_recipe(folder)
-    inspect(load_image(data, numbers[0]), recipe)
-    started = time.perf_counter()
+    warm_up(recipe)
+    started = np.array([time.perf_counter(), time.process_time()])
     for number in numbers:
         inspect(load_image(data, number), recipe)
-    return len(numbers) / (time.perf_counter() - started)
+    return ([time.perf_counter(), time.process_time()] - started) / len(numbers)
 
 
 def main():
@@ -69,14 +70,15 @@ def main():
         data = Path(scratch, "data")
         archive(data, load_recipe(options.recipe), paths, options.slates)
         rounds = range(1, min(options.slates, 4 * len(paths)) + 1)
-        with multiprocessing.get_context("spawn").Pool(cores) as pool:
-            bare = sum(pool.starmap(bare_rate, [(options.recipe, data, rounds)] * cores, chunksize=1))
-        summary, seconds, peak_mb = timed("replay", "--data", data, "--state", scratch)
-    rate = summary["replayed"] / seconds
+        with multiprocessing.get_context("spawn").Pool(cores, become_worker) as pool:
+            costs = np.array(pool.starmap(bare_cost, [(options.recipe, data, rounds)] * cores, chunksize=1))
+        summary, seconds, usage = timed("replay", "--data", data, "--state", scratch)
+    slates, bare, bare_cpu_s = summary["replayed"], (1 / costs[:, 0]).sum(), costs[:, 1].mean()
+    rate, cpu_s = slates / seconds, (usage.ru_utime + usage.ru_stime) / slates
     print(f"decoding and inspecting alone: {bare:.1f} slates a second on {cores} cores")
-    print(
-        f"replay of {summary['replayed']:,}: {rate:.1f} a second, {rate / bare:.0%} of that; {peak_mb:.0f} MB a process"
-    )
+    print(f"replay of {slates:,}: {rate:.1f} a second, {rate / bare:.0%} of that")
+    print(f"largest process: {usage.ru_maxrss / 1024:.0f} MB")
+    print(f"processor time a slate: {1000 * bare_cpu_s:.1f} ms against {1000 * cpu_s:.1f} ms, {bare_cpu_s / cpu_s:.0%}")
     print(f"changed: {summary['changed']}; different in detail: {summary['different']}")
 
 

@@ -46,6 +46,12 @@ def test_something_unlike_every_example_is_unknown(model):
     assert kinds.predict(model, stranger) == ["unknown"]
 
 
+def test_one_feature_that_never_varied_does_not_make_a_stranger():
+    points, names = clusters(0)
+    model = kinds.train(np.dstack([np.tile(points, 8), np.zeros((len(points), 1, 1))]), names)
+    assert kinds.predict(model, np.array([[*CENTRES["droplet"] * 8, 1]], np.float32)) == ["droplet"]
+
+
 def test_a_split_vote_is_unknown(model):
     between = np.linspace(CENTRES["lump"], CENTRES["droplet"], 400, dtype=np.float32)
     assert list(dict.fromkeys(kinds.predict(model, between))) == ["lump", "unknown", "droplet"]
