@@ -10,6 +10,8 @@ import numpy as np
 _WORKING_PX = 200
 _SMALLEST_SHARE = 0.003  # Anything less is a speck.
 _EDGE_RATIO = 1.5
+# How firmly each term of the background is held at zero, so that it does not bend to the blob.
+_STIFFNESS = (0, 1e-4, 1e-4, 1e-4, 1e-3, 1e-3, 3e-4, 3e-4)
 _DISC = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (5, 5))
 
 
@@ -19,8 +21,9 @@ def prefer_figure(picture: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if found is None:
         return labels
     blob, field = (_enlarge(mask, picture.shape) for mask in found)
-    speck = min(np.count_nonzero(labels), np.count_nonzero(labels == 0)) < 0.2 * np.count_nonzero(blob)
-    return labels if not speck and _meet_at_an_edge(picture, labels, field) else blob.astype(np.int32)
+    lesser = (labels > 0) ^ (2 * np.count_nonzero(labels) > labels.size)
+    aside = lesser.mean() < 0.08 and (lesser & blob).sum() < 0.2 * blob.sum()  # A speck, or a sticker at the rim.
+    return labels if not aside and _meet_at_an_edge(picture, labels, field) else blob.astype(np.int32)
 
 
 def _enlarge(mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
@@ -52,12 +55,14 @@ def _find_figure(picture: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
     places = (2 * np.indices(density.shape[:2]) + 1 - size) / np.linalg.norm(size)  # The corners lie at distance 1.
     outward = np.hypot(*places)
     field = _field_of_view(np.atleast_3d(small).max(axis=2), outward)
-    if field.mean() < 0.1:
+    if field[outward < 0.6].mean() < 0.2:
         return None
     background = field & (outward > np.quantile(outward[field], 0.65))
     for _ in range(3):
         departure = _departure(density, places, background)
-        above = field & (departure > _threshold(departure[field], departure[background]))
+        # Clutter at the rim raises the whole field's threshold, and a blob that fills the middle raises the middle's.
+        level = min(_threshold(departure[part], departure[background]) for part in (field, field & (outward < 0.6)))
+        above = field & (departure > level)
         blob = _best_blob(above, departure * np.exp(-((outward / 0.5) ** 2)))
         background = field & (cv2.dilate(blob.view(np.uint8), _DISC, iterations=3) == 0)
         if blob.mean() < _SMALLEST_SHARE or background.mean() < 0.03:
@@ -77,16 +82,18 @@ def _field_of_view(brightness: np.ndarray, outward: np.ndarray) -> np.ndarray:
 
 
 def _departure(density: np.ndarray, places: np.ndarray, background: np.ndarray) -> np.ndarray:
-    """Return each pixel's distance from a robust fit to the `background`: a tilt, and a fall-off from the centre."""
+    """Return each pixel's distance from a robust fit to the `background`: a tilt, a fall-off, and a little twist."""
     squared = (places**2).sum(axis=0)
-    terms = np.stack([np.ones_like(squared), *places, squared], axis=-1)
+    terms = np.stack(
+        [np.ones_like(squared), *places, squared, places[0] * places[1], places[1] ** 2, *places**3], axis=-1
+    )
     known, values = terms[background][::5], density[background][::5]
     residuals = values - np.median(values, axis=0)
     for _ in range(4):
         errors = np.linalg.norm(residuals, axis=1)
         weighted = known / (1 + (errors / (np.median(errors) + 1e-3)) ** 2)[:, None] ** 2
-        fit = _fit(weighted, known, values, 4)
-        if fit[3].sum() < 0:  # A centre darker than the rim is the blob's doing, not the lens's.
+        fit = _fit(weighted, known, values, terms.shape[-1])
+        if (2 * fit[3] + fit[5]).sum() < 0:  # A centre darker than the rim is the blob's doing, not the lens's.
             fit = _fit(weighted, known, values, 3)
         residuals = values - known @ fit
     difference = density - terms @ fit
@@ -98,9 +105,7 @@ def _departure(density: np.ndarray, places: np.ndarray, background: np.ndarray) 
 def _fit(weighted: np.ndarray, known: np.ndarray, values: np.ndarray, terms: int) -> np.ndarray:
     fit = np.zeros((known.shape[1], values.shape[1]))
     normal = weighted[:, :terms].T @ known[:, :terms]
-    fit[:terms] = np.linalg.solve(
-        normal + 1e-4 * normal[0, 0] * np.diag(np.arange(terms) > 0), weighted[:, :terms].T @ values
-    )
+    fit[:terms] = np.linalg.solve(normal + normal[0, 0] * np.diag(_STIFFNESS[:terms]), weighted[:, :terms].T @ values)
     return fit
 
 
@@ -132,6 +137,6 @@ def _stands_alone(blob: np.ndarray, above: np.ndarray, departure: np.ndarray, fi
     cut_off = outline & (cv2.erode(field.view(np.uint8), None, borderValue=0) == 0)
     return bool(
         cut_off.sum() < 0.6 * outline.sum()
-        and (above & blob).sum() > 0.3 * above.sum()
+        and (above & blob).sum() > 0.1 * above.sum()
         and np.median(departure[blob]) > 1.8 * np.quantile(departure[field & ~blob], 0.75)
     )
