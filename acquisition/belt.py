@@ -72,15 +72,20 @@ def repeats_itself(levels: np.ndarray, least_contrast: float) -> bool:
 
     Either way, the rows after that moment mirror those before it, and differ from them by the sensor's noise alone.
     """
-    reach = _MIRROR_ROWS[-1]
-    if len(levels) <= 2 * reach:
+    if len(levels) <= 2 * (_MIRROR_ROWS[-1] + 1):
         return False
     logs = np.log(levels[:, :: 1 + levels.shape[1] // 48])
     on_slate = np.abs(logs - np.median(logs[-8:])) > np.log(least_contrast)
     on_slate &= np.roll(on_slate, 1, axis=1) & np.roll(on_slate, -1, axis=1)  # An edge would outweigh the grain.
+    return any(_has_mirror(logs, on_slate, between) for between in (0, 1))
+
+
+def _has_mirror(logs: np.ndarray, on_slate: np.ndarray, between: int) -> bool:
+    """Look for a mirror that lies on a row, or with `between` at 1, half way to the next."""
+    reach = _MIRROR_ROWS[-1] + between
     change, pairs = np.zeros((2, len(logs) - 2 * reach))
     for distance in _MIRROR_ROWS:
-        before, after = (slice(reach + step, len(logs) - reach + step) for step in (-distance, distance))
+        before, after = (slice(reach + step, len(logs) - reach + step) for step in (-distance, distance + between))
         both = on_slate[before] & on_slate[after]
         count = np.count_nonzero(both, axis=1)
         difference = (logs[after] - logs[before]) * both
