@@ -10,7 +10,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 
 from acquisition.assembler import LeadingEdge
-
 from acquisition.errors import AcquisitionError
 from acquisition.image import Image
 from acquisition.source import Feature, Frame, FrameSource
@@ -71,6 +70,11 @@ class Intake:
         camera = self._config.camera
         return time.monotonic() - self.turned_s > (camera.hang_s + _FINISH_S if camera and self._open else _OPEN_S)
 
+    @property
+    def overdue(self) -> bool:
+        """Whether it should have ended long ago."""
+        return time.monotonic() > self._stop_by_s + _FINISH_S
+
     def may_have_missed(self, moment_s: float) -> bool:
         """Whether a slate could have gone by unseen since a moment."""
         return self.frame is None or self.frame.received_s < moment_s or self._loss_s >= moment_s
@@ -84,7 +88,7 @@ class Intake:
 
     def join(self) -> None:
         self.stop()
-        self._thread.join(2 * _FINISH_S)
+        self._thread.join(self._stop_by_s + _FINISH_S - time.monotonic())
 
     def switch(self, product: Product, on_done: Callable[[], None]) -> None:
         """Use another product from the next slate on, calling `on_done` before that slate. Raises AcquisitionError."""

@@ -12,7 +12,6 @@ from collections import deque
 from collections.abc import Callable
 
 from acquisition.assembler import Slate
-
 from grading.verdict import Inspection, Verdict
 from inspection import inspector
 from inspection.line.conditions import Conditions
@@ -98,7 +97,7 @@ class VerdictLoop:
         try:
             first = self._intake.messages.get(timeout=_TURN_S if self._tickets else 5 * _TURN_S)
         except queue.Empty:
-            return []
+            return [Ended()] if self._intake.overdue else []
         return [first, *(self._intake.messages.get() for _ in range(self._intake.messages.qsize()))]
 
     def _handle(self, message: Message) -> None:

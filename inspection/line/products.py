@@ -83,7 +83,8 @@ class Products:
 
     def _keep(self, who: str, recipe: Recipe, name: str, note: str) -> str:
         with self._lock:
-            revision = keep_revision(self._config.data, recipe).revision
+            keep_revision(self._config.data, recipe)
+            revision = recipe.revision
             if (revision, name) not in self._kept:
                 self._kept[revision, name] = None
                 row = insert(RecipeRow).values(station=self._config.station, revision=revision, name=name)

@@ -1,16 +1,16 @@
 """From a line's configuration to a source of frames, and from frames to one image a slate."""
 
 import math
+import sys
 from collections.abc import Generator
 from dataclasses import replace
 
-from acquisition.assembler import Assembler, Belt, LeadingEdge, Slate, measure_belt
-from acquisition.folder import FolderSource
-from acquisition.simulator.conveyor import Conveyor
-
+from acquisition.assembler import TOO_LONG, Assembler, Belt, LeadingEdge, Slate, measure_belt
 from acquisition.files import find_images
+from acquisition.folder import FolderSource
 from acquisition.genicam.source import GenicamSource
 from acquisition.image import Image
+from acquisition.simulator.conveyor import Conveyor
 from acquisition.simulator.scenes import scene_named
 from acquisition.source import Frame, FrameSource
 from inspection.errors import UserError
@@ -53,7 +53,10 @@ class StripCutter:
         if not frame.image.faults and frame.image.pixels.shape[1] != self._columns:
             cuts = self.flush("the camera's width changed while it passed")
             self._assembler = self._assemble(frame.image)
-        return cuts + self._assembler.push(frame) if self._assembler else []
+        cuts += self._assembler.push(frame) if self._assembler else []
+        if self._recipe is None and any(isinstance(cut, Slate) and TOO_LONG in cut.image.faults for cut in cuts):
+            self._columns = 0  # What was taken for the belt may have been a slate, so the next frame is tried.
+        return cuts
 
     def flush(self, cause: str) -> list[Cut]:
         """Give up the slate in hand."""
@@ -80,9 +83,11 @@ class StripCutter:
 
     def _assemble(self, first: Image) -> Assembler:
         self._columns = first.pixels.shape[1]
-        # Where the PLC writes tokens, they count the slates that a loss hides, so the assembler need not guess.
-        guess = {} if self._config.plc.token_window_ms is None else {"shortest_rows": 1 << 62}
-        return Assembler(self._taught_belt() or measure_belt(first), max_rows=self._longest_rows(), **guess)
+        taught = self._taught_belt()
+        shortest_rows = round(0.8 * min(self._recipe.slate_px)) if self._recipe and taught else _UNTAUGHT_ROWS // 8
+        if self._config.plc.token_window_ms:
+            shortest_rows = sys.maxsize  # The tokens count the slates that a loss hides, so there is no need to guess.
+        return Assembler(taught or measure_belt(first), max_rows=self._longest_rows(), shortest_rows=shortest_rows)
 
 
 class FrameCutter:

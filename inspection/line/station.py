@@ -159,7 +159,8 @@ class Station:
     ) -> None:
         """Start teaching a recipe, or adding references to the revision `base`. `status().job` shows the result."""
         recipe, frame = self.recipe, self.intake.frame
-        setup = setup or (Setup(mm_per_pixel=recipe.setup.mm_per_pixel) if recipe else Setup())
+        # The rig's scale carries over to a new product, and the size of the last one does not.
+        setup = setup or (recipe.setup.model_copy(update={"slate_mm": None}) if recipe else Setup())
         if setup.bits is None and frame and frame.image.pixels.itemsize > 1:  # The files do not hold the depth.
             setup = setup.model_copy(update={"bits": frame.image.bits})
         with self._recorded():

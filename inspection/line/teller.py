@@ -54,7 +54,8 @@ class Teller:
     def tell(self, ticket: Ticket, inspection: Inspection, doubt: str | None) -> Outcome:
         """Record the verdict, then publish it, then archive the image. Any doubt on the way makes it "uninspected"."""
         last_s = ticket.last_s or time.monotonic()
-        entry = self._entry(ticket, inspection, doubt) | {"latency_ms": _ms_since(last_s)}
+        entry = self._entry(ticket, inspection, doubt)
+        entry["latency_ms"] = _ms_since(last_s)
         if not self._ledger.write(*self._found(ticket, inspection, **entry)):
             entry |= self._entry(ticket, inspection, doubt or UNRECORDED)
             self._ledger.post(*self._found(ticket, inspection, **entry))

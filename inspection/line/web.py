@@ -25,10 +25,14 @@ from inspection.line.station import Station
 def listen(web: Web) -> socket.socket:
     """Take the port. Raises UserError."""
     try:
-        return socket.create_server((web.host, web.port), family=socket.AF_INET6 if ":" in web.host else socket.AF_INET)
+        family = socket.AF_INET6 if ":" in web.host else socket.AF_INET
+        listener = socket.create_server((web.host, web.port), family=family)
     except OSError as error:
         advice = "check that web.host is an address of this machine and that web.port is free"
         raise UserError(f"cannot serve the display on {web.host}:{web.port}; {advice}") from error
+    # Connections inherit this. asyncio sets it only on sockets of its own making, and without it a reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager

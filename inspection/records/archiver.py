@@ -11,7 +11,6 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy import Engine, select, text, update
-from sqlalchemy.exc import DBAPIError
 
 from acquisition.image import Image
 from inspection.records.archive import image_path, save_image
@@ -80,7 +79,7 @@ class Archiver:
         for slate_number, image in iter(self._waiting.get, None):
             try:
                 self._keep(slate_number, image)
-            except (OSError, DBAPIError, MemoryError) as error:
+            except Exception as error:  # Nothing may end this thread unnoticed.
                 self._drop(slate_number, reason(error))
             with self._lock:
                 self._waiting_bytes -= image.pixels.nbytes

@@ -11,9 +11,7 @@ from uuid import UUID
 
 from sqlalchemy import Connection, Engine, Table, bindparam, delete, select, text, update
 from sqlalchemy.dialects.postgresql import insert
-from sqlalchemy.exc import SQLAlchemyError
 
-from inspection.errors import UserError
 from inspection.records.database import open_plant, reason
 from inspection.records.models import Base
 
@@ -56,7 +54,7 @@ class Forwarder:
                 while forward(self._station, self._plant) >= BATCH_ROWS and not self._closing.wait(0.05):
                     pass
                 self._on_state(None)
-            except (SQLAlchemyError, UserError) as error:
+            except Exception as error:  # Nothing may end this thread unnoticed.
                 self._on_state(f"records are waiting for the plant database: {reason(error)}")
             self._closing.wait(INTERVAL_S)
         if self._plant:
@@ -91,7 +89,7 @@ def _upsert(target: Connection, table: Table, rows: Sequence[Row]) -> dict[UUID,
     statement = insert(table)
     replacements = {name: statement.excluded[name] for name in names}
     upsert = statement.on_conflict_do_update(index_elements=["uid"], set_=replacements)
-    values = [{name: _storable(row[name]) for name in names} | {"unsent": 0} for row in rows]
+    values = [{name: row[name] for name in names} | {"unsent": 0} for row in rows]
     return {row.uid: row.id for row in target.execute(upsert.returning(table.c.uid, table.c.id), values)}
 
 
@@ -106,10 +104,5 @@ def _replace_defects(source: Connection, target: Connection, plant_ids: Mapping[
     defects = source.execute(select(_DEFECTS).where(_DEFECTS.c.inspection_id.in_(plant_ids.keys()))).mappings().all()
     target.execute(delete(_DEFECTS).where(_DEFECTS.c.inspection_id.in_(plant_ids.values())))
     if defects:
-        values = [{name: _storable(value) for name, value in defect.items()} for defect in defects]
-        target.execute(insert(_DEFECTS), [row | {"inspection_id": plant_ids[row["inspection_id"]]} for row in values])
-
-
-def _storable(value: Any) -> Any:
-    """PostgreSQL's text cannot hold NUL, and one such note would stop every row behind it."""
-    return value.replace("\0", "\ufffd") if isinstance(value, str) else value
+        values = [{**defect, "inspection_id": plant_ids[defect["inspection_id"]]} for defect in defects]
+        target.execute(insert(_DEFECTS), values)

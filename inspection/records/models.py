@@ -5,11 +5,11 @@ from enum import StrEnum
 from typing import Any, ClassVar
 from uuid import UUID
 
-from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, Text, literal_column, text
+from sqlalchemy import JSON, BigInteger, Double, ForeignKey, Index, MetaData, literal_column, text
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
 from inspection import RELEASE
-from inspection.records.columns import RowId, UtcTime, new_uid, now
+from inspection.records.columns import AnyText, RowId, UtcTime, new_uid, now
 
 
 class Archived(StrEnum):
@@ -47,7 +47,7 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map: ClassVar = {datetime: UtcTime, str: Text, float: Double}
+    type_annotation_map: ClassVar = {datetime: UtcTime, str: AnyText, float: Double}
 
 
 class Forwarded(Base):

@@ -8,6 +8,7 @@ The camera and the PLC are played from this process, on the same cores. WORK_DIR
 
 import argparse
 import json
+import logging
 import tempfile
 import threading
 import time
@@ -114,7 +115,7 @@ def soak(line, scene, work, options):
         stop.set()
         for thread in (*helpers, belt):
             thread.join()
-    rows = line.finish()
+    rows = line.finish(compare_counters=False)  # A loss is to be reported, not raised.
     latencies_ms = [
         1000 * (read_s[number] - sent_s) for number, sent_s in enumerate(last_lines_s, 1) if number in read_s
     ]
@@ -146,6 +147,7 @@ def main():
     parser.add_argument("--teach", action="store_true", help="teach recipes in the background all the while")
     parser.add_argument("--product", default="default", choices=[name for name in SCENES if SCENES[name].rig.bits == 8])
     options = parser.parse_args()
+    logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It complains until the daemon listens.
     scene, work = SCENES[options.product], options.work.absolute() / options.product
     recipe = taught(work, scene)
     with tempfile.TemporaryDirectory(dir=work) as name:

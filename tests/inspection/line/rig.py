@@ -169,7 +169,7 @@ class Line:
     def changes(self):
         return [(row.who, row.action, row.before, row.after) for row in read_rows(self.data, AuditRow)]
 
-    def finish(self, *, restarted=False):
+    def finish(self, *, compare_counters=True):
         """Stop, check what must hold whatever went wrong, and return the slates' rows."""
         status = self.wait(lambda _: True).status
         self.stop()
@@ -177,7 +177,7 @@ class Line:
         assert [row.slate_number for row in rows] == list(range(1, len(rows) + 1))
         assert all(row.finished for row in rows)
         assert self.told.items() <= {row.slate_number: Verdict(row.told) for row in rows}.items()
-        if not restarted:
+        if compare_counters:
             counts = {"pass": status.passed, "fail": status.failed, "uninspected": status.uninspected}
             assert Counter(row.told for row in rows) == Counter(counts)
         for row in rows:

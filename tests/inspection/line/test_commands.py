@@ -1,5 +1,6 @@
 """What people and the PLC can change on a running line."""
 
+import json
 import shutil
 
 import pytest
@@ -41,7 +42,7 @@ def test_the_lot_changes_between_slates_and_outlives_a_restart_as_shadow_mode_do
     line.stop()
     assert line.start().convey(flawed) is FAIL  # Shadow mode forges no pass.
     assert line.gate.read().status.shadow
-    rows = line.finish(restarted=True)
+    rows = line.finish(compare_counters=False)
     assert [(row.lot, row.shadow) for row in rows] == [("", False), ("70000", False), ("<b>lot 9", True)]
     assert line.changes()[-3:] == [
         ("PLC", "set lot", "", "70000"),
@@ -116,7 +117,7 @@ def test_revisions_are_kept_activated_and_rolled_back(make_line, small_recipe, s
     line.station.roll_back("eve")
     assert line.convey(sound[0]) is PASS
     assert [row.revision for row in line.station.revisions()] == [revision, small_recipe.revision]
-    line.finish(restarted=True)
+    line.finish(compare_counters=False)
     before, after = ({"recipe": "small", "revision": each} for each in (revision, small_recipe.revision))
     assert line.changes()[-1] == ("eve", "activate", before, after)
 
@@ -157,3 +158,15 @@ def test_with_no_recipe_it_collects_references_and_teaches_itself_ready(make_lin
     station.recalibrate("eve", references[:6])
     assert finished_job().revision not in (None, job.revision)
     line.finish()
+
+
+def test_a_revision_of_an_older_method_is_learnt_again_once(make_line, sound):
+    line = make_line().start()
+    line.stop()
+    (old,) = (line.data / "recipes").iterdir()
+    manifest = json.loads((old / "recipe.json").read_text())
+    (old / "recipe.json").write_text(json.dumps(manifest | {"method": 0, "references": manifest["references"][:12]}))
+    assert line.start().convey(sound[0]) is not UNINSPECTED
+    (row,) = line.finish()
+    assert load_revision(line.data, row.revision).revision == row.revision != old.name
+    assert line.changes()[-1][:2] == ("upgrade", "activate")

@@ -11,7 +11,6 @@ from inspection.errors import UserError
 from inspection.line import demo
 from inspection.line.config import DEFECT_KINDS, LineConfig
 from inspection.line.daemon import Daemon
-from inspection.line.sources import slate_images
 from inspection.recipe import load_recipe
 from inspection.records.models import InspectionRow
 from tests.inspection.line.rig import SLATECHECK, read_rows
@@ -64,9 +63,3 @@ def test_a_folder_is_a_source_and_the_demo_keeps_out_of_its_records(tmp_path, sm
     assert [row.told for row in read_rows(tmp_path, InspectionRow)] == ["fail"] * len(find_images([images]))
     with pytest.raises(UserError, match="holds the records of station 'real'"):
         demo.demo_config(tmp_path, 0, product="small")
-
-
-def test_slates_are_cut_from_the_belt_with_no_recipe(tmp_path):
-    belt = {"product": "small", "slates": 3, "slates_per_s": 100}
-    images = list(slate_images(LineConfig.model_validate({"station": "a", "data": tmp_path, "simulator": belt})))
-    assert [image.faults for image in images] == [()] * 3

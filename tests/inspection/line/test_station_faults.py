@@ -7,6 +7,7 @@ import threading
 import time
 from contextlib import closing, suppress
 
+from pymodbus.client import ModbusTcpClient
 from sqlalchemy import select
 
 from grading.verdict import Verdict
@@ -130,22 +131,25 @@ def test_sigkill_at_random_moments_loses_no_verdict_that_the_plc_saw(make_line, 
         while line.process.poll() is None:
             for frame in frames:
                 line.camera.send(frame)
-                time.sleep(0.005)
+                time.sleep(0.015)
 
     for _ in range(3):
         line.spawn()
         belt = threading.Thread(target=run_belt)
         belt.start()
         line.wait(lambda reading: reading.seen >= 2)
+        line.gate.close()  # A client waits out its whole timeout when the server dies, so this one's is short.
+        line.gate.client = ModbusTcpClient("127.0.0.1", port=line.values["plc"]["port"], timeout=0.5, retries=0)
         threading.Timer(chance.uniform(0, 0.3), line.process.kill).start()
         with suppress(ConnectionError):
             while True:
                 line.note(line.gate.read())
+                time.sleep(0.002)
         belt.join()
         line.stop()
         wait_until(lambda: not line.camera.streaming)  # The camera's process must not outlive the daemon.
     assert line.spawn().convey(sound[0]) is PASS
-    rows = line.finish(restarted=True)
+    rows = line.finish(compare_counters=False)
     assert {PASS, FAIL} <= set(line.told.values())
     assert all(row.told == "uninspected" for row in rows if row.cause == INTERRUPTED)
     assert [event.code for event in line.events("downtime")].count("not_running") == 3

@@ -80,10 +80,10 @@ def test_users_and_the_slate_in_hand_stay_behind_and_odd_text_stops_nothing(stat
     with changing(station) as session:
         session.add(UserRow(name="me", role="engineer", password_hash="secret"))
         session.add(to_row(PASSED, station="a", slate_number=1, finished=False))
-        session.add(EventRow(station="a", category="fault", code="blur", message="a\0b"))
+        session.add(EventRow(station="a", category="fault", code="blur", message="a\0b\udce9"))
         session.add(AuditRow(station="a", who="me", action="set lot", before="", after="%s\0"))
     send_all(station, plant)
     with plant.connect() as connection:
         assert [connection.scalar(select(func.count()).select_from(row)) for row in (UserRow, InspectionRow)] == [0, 0]
-        assert connection.scalar(select(EventRow.message)) == "a\ufffdb"
-        assert connection.scalar(select(AuditRow.after)) == "%s\ufffd"
+        assert connection.scalar(select(EventRow.message)) == "a?b?"
+        assert connection.scalar(select(AuditRow.after)) == "%s\0"
