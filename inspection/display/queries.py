@@ -12,6 +12,8 @@ from inspection.records.models import InspectionRow as Row
 from inspection.records.selection import Selection
 
 PAGE_SLATES = 25
+REVIEW_DEPTH = 2000
+"""How many fails, and how many drawn passes, the review queue looks back over."""
 _WHOLE = (selectinload(Row.defects), selectinload(Row.labels))
 
 
@@ -52,7 +54,7 @@ def last_rejects(session: Session, count: int) -> list[Row]:
     return sorted((slate for page in pages for slate in page.slates), key=lambda slate: -slate.slate_number)[:count]
 
 
-def recent_lots(session: Session, count: int = 30) -> list[str]:
+def recent_lots(session: Session, count: int = 20) -> list[str]:
     """The latest lots, newest first: each step leaps to the slate before a lot's first."""
     lots: list[str] = []
     newest = select(Row.lot).order_by(Row.seen_at.desc()).limit(1)
@@ -89,11 +91,12 @@ def slates_per_minute(session: Session, now: datetime) -> float:
 
 def unreviewed(session: Session, drawn: bool, before: int | None) -> int | None:
     """The number of the newest slate with an image and no label: a pass drawn at random, or else a fail."""
-    query = select(Row.slate_number).where(Row.archive == Archived.KEPT.value, ~Row.labels.any())
-    query = query.where(Row.for_review == true() if drawn else Row.told == "fail")
+    pile = select(Row.id).where(Row.for_review == true() if drawn else Row.told == "fail")
     if before and (seen_at := session.scalar(select(Row.seen_at).where(Row.slate_number == before))):
-        query = query.where(Row.seen_at < seen_at)
-    return session.scalar(query.order_by(Row.seen_at.desc()).limit(1))
+        pile = pile.where(Row.seen_at < seen_at)
+    recent = pile.order_by(Row.seen_at.desc()).limit(REVIEW_DEPTH).correlate(None)
+    query = select(Row.slate_number).where(Row.id.in_(recent), Row.archive == Archived.KEPT.value, ~Row.labels.any())
+    return session.scalar(query.order_by(Row.id.desc()).limit(1))
 
 
 def _newest(query: Select) -> Select:
