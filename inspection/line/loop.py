@@ -188,10 +188,7 @@ class VerdictLoop:
     def _conclude(self, ticket: Ticket) -> None:
         inspection = ticket.inspection or Inspection.uninspected(LATE)
         late = self._teller.is_late(ticket)
-        if late:
-            message = f"verdicts take longer than the deadline of {self._config.plc.deadline_ms:g} ms"
-            self._conditions.set(Fault.OVERLOAD, message, PASSING_FAULT_S)
-        elif inspection.verdict is not Verdict.UNINSPECTED:
+        if not late and inspection.verdict is not Verdict.UNINSPECTED:
             self._conditions.clear(Fault.LOST_LINES, Fault.INSPECTION, Fault.OVERLOAD)
         if ticket.product and ticket.image is not None and ticket.inspection:
             ticket.product.watch.see_picture(ticket.image, inspection)
@@ -201,7 +198,10 @@ class VerdictLoop:
             doubt = doubt or CHALLENGE
         self._link.show(self.counts)
         outcome = self._teller.tell(ticket, inspection, doubt)
-        self._count(ticket, outcome, could_see=fault is None)
+        if late or outcome.cause == LATE:  # Recording it may have used up the time.
+            message = f"verdicts take longer than the deadline of {self._config.plc.deadline_ms:g} ms"
+            self._conditions.set(Fault.OVERLOAD, message, PASSING_FAULT_S)
+        self._count(ticket, outcome, could_see=fault is None and not late)
         self._link.show(self.counts)
         for subscriber in self.subscribers:
             try:

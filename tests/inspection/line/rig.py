@@ -7,7 +7,6 @@ import sys
 import time
 from collections import Counter
 from functools import cache
-from itertools import count, islice
 
 import numpy as np
 from sqlalchemy import select
@@ -43,9 +42,8 @@ def belt(rows=STRIP_ROWS, **options):
 
 
 def sound_slates(recipe, wanted):
-    """Good slates that pass with room to spare, so that no test depends on the false-reject rate."""
-    slates = (slate(seed) for seed in count())
-    return list(islice((image for image in slates if (inspect(image, recipe).score or 1) < 0.9), wanted))
+    """The best of twice as many good slates, so that no test depends on the false-reject rate."""
+    return sorted(map(slate, range(2 * wanted)), key=lambda image: inspect(image, recipe).score)[:wanted]
 
 
 def strips(image, **belt_options):

@@ -85,7 +85,7 @@ def test_the_plc_changes_the_recipe_with_its_camera_settings(make_line, small_re
     ask_for(2)
     assert line.camera.feature("ExposureTime") == 55
     # The first frame after the change may have been exposed before it, and here a slate starts in that frame.
-    assert line.verdict_after(lambda: line.send(strips(sound[0])[1:])) is UNINSPECTED
+    assert line.verdict_after(lambda: line.send([sound[0].pixels, belt()])) is UNINSPECTED
     assert line.convey(sound[0]) is FAIL
     for refused in (9, 3):
         line.gate.control(recipe_number=refused)

@@ -54,6 +54,22 @@ def test_under_overload_every_slate_is_rejected_in_time_and_the_heartbeat_stops(
     assert "overload" in {event.code for event in line.events("fault")}
 
 
+def test_a_pass_that_reaches_the_disk_too_late_is_withdrawn(make_line, sound, monkeypatch):
+    line = make_line(plc={"deadline_ms": 600}).start()
+    write = line.station.ledger.write
+
+    def slowly(statement, *more):
+        if statement.compile().params.get("told") is PASS:
+            time.sleep(0.7)
+        return write(statement, *more)
+
+    monkeypatch.setattr(line.station.ledger, "write", slowly)
+    assert line.convey(sound[0]) is UNINSPECTED
+    wait_until(lambda: line.slates()[0].verdict == "pass")
+    assert [(row.told, row.told_cause) for row in line.finish()] == [("uninspected", LATE)]
+    assert [event.code for event in line.events("fault")] == ["overload"]
+
+
 def test_the_plant_database_going_down_and_back_loses_and_repeats_nothing(
     make_line, postgres, plant_url, sound, flawed
 ):
