@@ -87,7 +87,7 @@ def outliers(sample: Sample, channels: Channels, most: int) -> list[int]:
     robust = _fit(sample, channels, robust=True)
     excess = np.array([robust.excess(sample.summary(index)).max() for index in everyone.tolist()])
     middle, upper = np.quantile(excess, (0.5, 0.75))
-    beyond = middle + 8 * max(_EVEN_GRAIN, (upper - middle) / np.log(2))
+    beyond = middle + max(5 * _EVEN_GRAIN, 8 * (upper - middle) / np.log(2))
     suspects = [index for index in np.argsort(-excess)[:most].tolist() if excess[index] > beyond]
     if not suspects:
         return []

@@ -132,18 +132,20 @@ def _surface_finding(region: Region, seen: Examination, comparison: Comparison, 
     smallest = comparison.smallest_px[min(first, len(comparison.smallest_px) - 1) : last + 1].min()
     # Dust was sized pixel by pixel and faded, so what is left over the limit is a defect however it was outlined.
     passes = smallest > max(recipe.dust_px, 1) and region.area_px < smallest
-    through = holes.level or -seen.slate.contrast
-    like_a_hole = (
-        region.roundness > 0.88
-        and region.elongation < 2
-        and region.area_px > 60
-        and abs(region.lightness - through) < 0.3 * abs(through)
-    )
+    like_a_hole = _is_like_a_hole(region, holes.level or -seen.slate.contrast, holes.radii)
     kind = plain_kind(
         elongation=region.elongation, lightness=region.lightness, by_texture=region.by_texture, like_a_hole=like_a_hole
     )
     outline = np.column_stack(place.pixels_in_frame(*region.outline.T))
     return Finding(kind, region.area_px / smallest if passes else region.score, outline, region.area_px)
+
+
+def _is_like_a_hole(region: Region, level: float, radii: np.ndarray) -> bool:
+    """Whether a region is round, shows the belt, and is about the size of the product's holes if it has any."""
+    ratios = region.area_px / (np.pi * radii.prod(axis=1))
+    is_the_size = ((ratios > 0.7) & (ratios < 1.4)).any() if len(radii) else region.area_px > 100
+    is_round = region.roundness > 0.9 and region.elongation < 1.8
+    return bool(is_the_size and is_round and abs(region.lightness - level) < 0.3 * abs(level))
 
 
 def _joined(findings: Sequence[Finding]) -> list[Finding]:

@@ -7,7 +7,7 @@ from inspection.vision.kernels import kernel, over_rows
 from inspection.vision.tone import CHROMA_PX, UNIT
 
 _STANDS_OUT = 4.5  # In standard deviations of the grain: about its own strongest pixels.
-_BLUR_PX2 = 2  # The lens widens a speck's outline by about this many pixels.
+_BLUR_PX2 = 1  # The lens adds about this many pixels to a speck's outline.
 _CUT_BY_AN_EDGE = 1.3  # A speck that runs off the paint is taken to be this much larger than it shows.
 _MOST_IN_A_BAND = 256
 _LOBES_PX = 5

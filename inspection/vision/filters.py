@@ -45,10 +45,10 @@ def square() -> Bank:
 
 
 @cache
-def pairs() -> Bank:
-    """A light lobe beside a dark one, in four directions."""
+def pairs(taps: int) -> Bank:
+    """A light lobe beside a dark one, in four directions. More taps make wider lobes."""
     axes = map(_axes, np.arange(4) * np.pi / 4)
-    return _bank([along * np.exp(-(along**2 + across**2) / 1.6) for along, across in axes], TAP_GROUP)
+    return _bank([along * np.exp(-(along**2 + across**2) / (0.2 * taps)) for along, across in axes], taps)
 
 
 @cache

@@ -176,7 +176,9 @@ class _View:
         # Refinement decides the rim, unless the rim is most of the defect.
         inner = cv2.erode(seed.core.view(np.uint8), _CROSS)
         protected = inner if 3 * cv2.countNonZero(inner) > seed.core.sum() else seed.core
-        return (ctex.segment(features, _SETTINGS, protected.astype(np.int32)) == 1).view(np.uint8)
+        region = ctex.segment(features, _SETTINGS, protected.astype(np.int32)) == 1
+        # Merging may hand a speck a whole block that is mostly sound.
+        return region.view(np.uint8) & cv2.dilate(seed.core.view(np.uint8), _SQUARE, iterations=2)
 
     def _light(self, crop: Crop, level: int) -> np.ndarray:
         if level:

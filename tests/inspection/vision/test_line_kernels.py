@@ -97,7 +97,7 @@ def test_halving_is_a_mean_and_its_steps_tell_direction():
 
 @pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize(
-    "bank", [filters.point(), filters.square(), filters.pairs(), filters.lines(8, 16), filters.steep_lines(6, 24, 2)]
+    "bank", [filters.point(), filters.square(), filters.pairs(8), filters.lines(8, 16), filters.steep_lines(6, 24, 2)]
 )
 def test_extremes_are_those_of_a_plain_correlation(bank, transposed):
     plane, grid = np.random.default_rng(1).normal(size=(37, 75)).astype(np.float32), Grid.of_cells((148, 300))
