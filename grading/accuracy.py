@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import bdtr, betaincinv
+from scipy.special import betaincinv
 
 CONFIDENCE = 0.95
 
@@ -51,11 +51,6 @@ class Rate:
 def trials_to_prove(rate: float, confidence: float = CONFIDENCE) -> int:
     """How many trials without one event show that the true rate is under `rate`."""
     return math.ceil(math.log1p(-confidence) / math.log1p(-rate))
-
-
-def chance_of_at_most(count: int, total: int, rate: float) -> float:
-    """The probability of `count` events or fewer in `total` trials, were the true rate `rate`."""
-    return float(bdtr(count, total, rate))
 
 
 def count_over(scores: ArrayLike, thresholds: ArrayLike) -> np.ndarray:

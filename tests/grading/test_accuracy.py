@@ -2,14 +2,13 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 from sklearn.metrics import cohen_kappa_score, roc_auc_score
 
 from grading.accuracy import (
     Overlap,
     Rate,
     auroc,
-    chance_of_at_most,
     confusion,
     count_over,
     kappa,
@@ -48,7 +47,7 @@ def test_success_run_sizes(rate, trials):
 
 
 def test_the_upper_limit_is_the_rate_that_makes_the_sample_unlikely():
-    assert chance_of_at_most(2, 112, Rate(2, 112).upper()) == pytest.approx(0.05)
+    assert binom.cdf(2, 112, Rate(2, 112).upper()) == pytest.approx(0.05)
 
 
 @quick

@@ -136,7 +136,16 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_answer(recorded, monkeypat
     plan = plan_station(recorded, Selection(), limits=LENIENT)
     expected, changes = [], []
     alone = replay(plan, expected.append).summary()
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None, silence_logs=50)
+    # With no dashboard, the scheduler still serves its status, and by default on a fixed port.
+    status = {"dashboard": False, "dashboard_address": "127.0.0.1:0"}
+    cluster = LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=status,
+        silence_logs=50,
+    )
     with cluster, Client(cluster) as client:
         victims = list(client.run(os.getpid).values())[:1]
 
