@@ -90,6 +90,10 @@ def scratch(name: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
     return memory[:size].view(dtype).reshape(shape)
 
 
+# glibc keeps freed blocks for reuse only up to the largest that it has seen freed (mallopt(3), M_MMAP_THRESHOLD).
+# Without this, each slate's smaller arrays come from the kernel afresh, a page fault at a time.
+np.empty(30 << 20, np.uint8)
+
 # OpenCV's and BLAS's own pools would compete with ours, and BLAS's sums vary with its threads.
 cv2.setNumThreads(1)
 threadpool_limits(1, "blas")
