@@ -82,10 +82,11 @@ def keep_teaching(work, scene, stop, lessons):
 
 
 def sample_memory(pid, stop, samples_mb):
-    """The daemon and its camera process together. Pages that they share count twice."""
+    """The daemon and its camera process together: resident, where pages that they share count twice, and private."""
     daemon = psutil.Process(pid)
     while not stop.wait(1):
-        samples_mb.append(sum(each.memory_info().rss for each in [daemon, *daemon.children(recursive=True)]) / 1e6)
+        usage = [each.memory_info() for each in [daemon, *daemon.children(recursive=True)]]
+        samples_mb.append(np.sum([(each.rss, each.rss - each.shared) for each in usage], axis=0) / 1e6)
 
 
 def play_gate(line, belt, slates):
@@ -128,8 +129,8 @@ def soak(line, scene, work, options):
         "archive": Counter(row.archive for row in rows),
         "last_line_to_plc_ms": percentiles(latencies_ms),
         "inspect_ms": percentiles([row.inspect_ms or 0 for row in rows]),
-        "peak_mb": round(max(memory_mb)),
-        "median_mb_by_quarter": [round(np.median(part)) for part in np.array_split(memory_mb, 4) if len(part)],
+        "peak_mb": round(np.max(memory_mb)),
+        "private_mb_by_fifth": [round(np.median(part[:, 1])) for part in np.array_split(memory_mb, 5) if len(part)],
         "recipes_taught": len(lessons),
     }
 
