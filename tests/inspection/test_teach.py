@@ -102,7 +102,7 @@ def test_a_later_batch_is_added_as_a_new_revision_with_the_same_limits(tmp_path)
     base = revise(recipe_for("small"), tmp_path / "base", limits=Limits(sensitivity=0.9))
     lighter = {"brightness": 0.2}
     assert inspect(render(SMALL, 1, **lighter).image, base).verdict == "fail"
-    added = teach(write_slates(tmp_path, SMALL, range(40, 45), **lighter), tmp_path / "more", Setup(), base=base).recipe
+    added = teach(write_slates(tmp_path, SMALL, range(60, 65), **lighter), tmp_path / "more", Setup(), base=base).recipe
     assert (len(added.references), added.limits) == (35, base.limits)
     assert added.revision != base.revision
     assert inspect(render(SMALL, 1, **lighter).image, added).verdict == "pass"
