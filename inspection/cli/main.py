@@ -10,6 +10,7 @@ import typer
 from acquisition.errors import AcquisitionError
 from inspection.cli import commands
 from inspection.errors import UserError
+from inspection.vision.compiling import announcing, provide_cache_folder
 from inspection.vision.errors import PictureError
 
 app = typer.Typer(
@@ -29,6 +30,13 @@ for _module in pkgutil.iter_modules(commands.__path__):
         _group.add_typer(_command, name=_name)
     else:
         _group.command(_name.replace("_", "-"))(_command)
+
+
+@app.callback()
+def _prepare(context: typer.Context) -> None:
+    provide_cache_folder()
+    if context.invoked_subcommand != "run":  # Its standard error is its log, which gets the notice as JSON.
+        context.with_resource(announcing())
 
 
 def main() -> None:

@@ -18,6 +18,8 @@ import numba
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from inspection.vision.compiling import provide_cache_folder, watch_compiling
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -28,6 +30,9 @@ _RELAXED = {"reassoc", "contract", "arcp", "nsz"}
 _threads = 1
 _kept = threading.local()
 _pool = ThreadPoolExecutor(31, thread_name_prefix="vision")
+
+provide_cache_folder()
+watch_compiling()
 
 
 def kernel(function: Function) -> Function:

@@ -7,6 +7,7 @@ import typer
 
 from acquisition.simulator.scenes import SCENES, scene_named
 from inspection.cli.progress import progress_bar
+from inspection.vision.compiling import watch_compiling
 
 
 def simulate(
@@ -22,6 +23,7 @@ def simulate(
 
     from acquisition.simulator.dataset import write_set
 
+    watch_compiling()
     scene = scene_named(product)
     with progress_bar("Simulating") as progress:
         write_set(out_dir, scene, seed, references, good, defective, progress)
