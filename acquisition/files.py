@@ -1,7 +1,8 @@
 """Image files: finding, reading and writing them.
 
 Pillow reads every header, and decodes what it can, because it raises on a cut-short file where OpenCV pads it or
-prints to the terminal. OpenCV decodes 16-bit colour, which Pillow would cut to 8 bits.
+prints to the terminal. OpenCV decodes 16-bit colour, which Pillow would cut to 8 bits. simplejpeg decodes JPEG,
+because both of the others pad one that was cut short and then closed with an end marker.
 """
 
 import io
@@ -11,11 +12,14 @@ import struct
 import threading
 import warnings
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import BmpImagePlugin, ImageFile, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
+import simplejpeg
+from PIL import BmpImagePlugin, ExifTags, ImageFile, ImageSequence, JpegImagePlugin, PngImagePlugin, TiffImagePlugin
 from PIL import Image as Pillow
 
 from acquisition.errors import AcquisitionError
@@ -25,6 +29,7 @@ SUFFIXES = frozenset({".png", ".tif", ".tiff", ".bmp", ".jpg", ".jpeg", ".pgm", 
 MAX_PIXELS = 160_000_000
 MAX_FILE_BYTES = 1_000_000_000
 
+_MOST_THUMBNAILS = 16
 _STRAY_FOLDERS = frozenset({"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"})
 _READERS: dict[tuple[bytes, ...], type[ImageFile.ImageFile]] = {
     (b"\x89PNG",): PngImagePlugin.PngImageFile,
@@ -34,7 +39,8 @@ _READERS: dict[tuple[bytes, ...], type[ImageFile.ImageFile]] = {
 }
 _NETPBM_HEADER = re.compile(rb"P([2356])" + rb"(?:\s|#[^\r\n]*+)++(\d{1,9})" * 3 + rb"\s")
 _DECODER_ERRORS = (OSError, SyntaxError, ValueError, TypeError, LookupError, EOFError, struct.error, cv2.error)
-_quiet = threading.Lock()  # The warnings filter belongs to the whole process.
+_SEVERAL = "it holds several pictures; save each in a file of its own"
+_warnings_lock = threading.Lock()  # The warnings filter belongs to the whole process.
 
 Pillow.MAX_IMAGE_PIXELS = MAX_PIXELS
 cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
@@ -43,8 +49,9 @@ cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
 def read_image(path: Path | str, bits: int | None = None) -> Image:
     """Read a PNG, TIFF, BMP, JPEG, PGM or PPM file, whatever its name ends in.
 
-    Alpha is dropped, and a picture whose three channels are equal is mono. `bits` says how many low bits of a 16-bit
-    file are used; an 8-bit file always has 8. Raises AcquisitionError if the whole picture cannot be read.
+    Every lossless form of a picture gives the same array: it is turned as its orientation tag says, alpha is dropped,
+    three equal channels are mono, and 8 bits that were stretched to 16 are 8 again. `bits` says how many low bits of a
+    16-bit file are used; an 8-bit file always has 8. Raises AcquisitionError if the whole picture cannot be read.
     """
     try:
         pixels, file_bits = _decode(_contents(Path(path)))
@@ -129,19 +136,31 @@ def _decode(data: bytes) -> tuple[np.ndarray, int | None]:
     picture = _open(data)
     if isinstance(picture, TiffImagePlugin.TiffImageFile):
         return _decode_tiff(data, picture)
-    if picture.format == "PNG":
-        _open(data).verify()  # Checks every chunk's checksum, to the end of the file.
-        if data[24] == 16 and not picture.mode.startswith("I"):  # The header's depth byte.
-            return _decode_deep_colour(data), None
+    if isinstance(picture, PngImagePlugin.PngImageFile):
+        return _upright(_decode_png(data, picture), picture), None
+    if isinstance(picture, JpegImagePlugin.JpegImageFile):
+        return _upright(_decode_jpeg(data, picture), picture), None
     return _samples(picture), None
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """Pillow warns about odd metadata, which does the pixels no harm."""
+    with _warnings_lock, warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def _open(data: bytes) -> ImageFile.ImageFile:
     """Read the header alone."""
     for signatures, reader in _READERS.items():
         if data.startswith(signatures):
-            with _quiet, warnings.catch_warnings(action="ignore"):  # Pillow warns about metadata, which is not used.
-                picture = reader(io.BytesIO(data))
+            try:
+                with _quietly():
+                    picture = reader(io.BytesIO(data))
+            except SyntaxError as error:
+                if str(error) != "unknown pixel mode":
+                    raise
+                raise AcquisitionError("this layout of samples is not read; save it with no alpha, or as PNG") from None
             _check_size(*picture.size)
             return picture
     raise AcquisitionError("not a PNG, TIFF, BMP, JPEG, PGM or PPM image")
@@ -162,6 +181,33 @@ def _samples(picture: Pillow.Image) -> np.ndarray:
     return np.array(picture if picture.mode == mode else picture.convert(mode))
 
 
+def _upright(pixels: np.ndarray, picture: Pillow.Image) -> np.ndarray:
+    """Turn a picture as a viewer would. The TIFF decoders do this themselves."""
+    orientation = 1
+    with _quietly(), suppress(*_DECODER_ERRORS):  # PNG's own getexif would decode 16-bit colour a second time.
+        orientation = Pillow.Image.getexif(picture).get(ExifTags.Base.Orientation, 1)
+    if orientation in (5, 6, 7, 8):
+        pixels = pixels.swapaxes(0, 1)
+    down, across = (-1 if orientation in mirrored else 1 for mirrored in ((3, 4, 7, 8), (2, 3, 6, 7)))
+    return np.ascontiguousarray(pixels[::down, ::across])
+
+
+def _decode_png(data: bytes, picture: PngImagePlugin.PngImageFile) -> np.ndarray:
+    _open(data).verify()  # Checks every chunk's checksum, to the end of the file.
+    if picture.is_animated:
+        raise AcquisitionError(_SEVERAL)
+    is_deep_colour = data[24] == 16 and not picture.mode.startswith("I")  # The header's depth byte.
+    return _decode_deep_colour(data) if is_deep_colour else _samples(picture)
+
+
+def _decode_jpeg(data: bytes, picture: Pillow.Image) -> np.ndarray:
+    try:
+        pixels = simplejpeg.decode_jpeg(data, "GRAY" if picture.mode == "L" else "RGB", strict=True)
+    except ValueError as error:
+        raise AcquisitionError(f"the file is cut short or damaged ({error}); copy or save it again") from None
+    return pixels[..., 0] if picture.mode == "L" else pixels
+
+
 def _decode_deep_colour(data: bytes) -> np.ndarray:
     pixels = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
     return cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB)  # Drops alpha too, and raises if nothing was decoded.
@@ -177,7 +223,7 @@ def _decode_tiff(data: bytes, picture: TiffImagePlugin.TiffImageFile) -> tuple[n
     if depth > 16 or picture.mode in ("I", "F"):
         raise AcquisitionError("its samples are signed, 32-bit or floating point; save it with 8 or 16 bits, unsigned")
     if picture.is_animated and _has_second_picture(data):
-        raise AcquisitionError("it holds several pictures; save each in a file of its own")
+        raise AcquisitionError(_SEVERAL)
     if depth == 16 and not picture.mode.startswith("I"):
         if tags.get(tiff.PLANAR_CONFIGURATION) == 2:
             raise AcquisitionError("its 16-bit colours are in separate planes; save it interleaved, or as PNG")
@@ -189,12 +235,13 @@ def _decode_tiff(data: bytes, picture: TiffImagePlugin.TiffImageFile) -> tuple[n
 
 
 def _has_second_picture(data: bytes) -> bool:
-    """Tell a stack of frames from a picture with its thumbnail."""
+    """Tell a stack of frames from a picture with its thumbnails."""
     picture = _open(data)
-    first_size = picture.size
-    with _quiet, warnings.catch_warnings(action="ignore"):
-        picture.seek(1)
-    return picture.width >= first_size[0]
+    first_pixels = picture.width * picture.height
+    with _quietly():
+        later = islice(ImageSequence.Iterator(picture), 1, _MOST_THUMBNAILS + 2)
+        sizes = [page.width * page.height for page in later]
+    return len(sizes) > _MOST_THUMBNAILS or 2 * max(sizes) > first_pixels
 
 
 def _decode_netpbm(data: bytes, header: re.Match[bytes]) -> tuple[np.ndarray, int | None]:
@@ -231,6 +278,17 @@ def _with_depth(pixels: np.ndarray, bits: int | None) -> Image:
         return Image(pixels, 8)
     if bits is not None and not 8 <= bits <= 16:
         raise AcquisitionError(f"a depth of {bits} bits was asked for; it must be 8 to 16")
-    if bits is not None and bits < 16 and int(pixels.max()) >> bits:
+    if bits is not None and bits < 16 and not int(pixels.max()) >> bits:
+        return Image(pixels.astype(np.uint8) if bits == 8 else pixels, bits)
+    if _is_stretched(pixels):
+        return Image((pixels >> 8).astype(np.uint8), 8)
+    if bits is not None and bits < 16:
         raise AcquisitionError(f"it has values up to {pixels.max()}, too high for {bits} bits; check the bit depth")
     return Image(pixels, bits)
+
+
+def _is_stretched(pixels: np.ndarray) -> bool:
+    """Whether these are 8-bit values times 256 or 257. The share of full scale is kept, so no dim lamp is hidden."""
+    parts = (pixels[::64], pixels)  # A few rows settle it for a picture that is really deeper.
+    is_multiple = any(all(not (part % factor).any() for part in parts) for factor in (257, 256))
+    return is_multiple and bool(pixels.min() < pixels.max())

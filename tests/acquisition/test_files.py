@@ -5,6 +5,7 @@ import cv2
 import numpy as np
 import pytest
 import tifffile
+from PIL import ExifTags, ImageOps
 from PIL import Image as Pillow
 
 from acquisition import files
@@ -114,6 +115,63 @@ def test_a_cut_short_tiff_whose_header_comes_first(tmp_path, capfd):
     with pytest.raises(AcquisitionError, match="cut short"):
         read_image(tmp_path / "a.tif")
     assert capfd.readouterr().err == ""
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("filler", [b"\xff\xd9", bytes(9000)], ids=["end marker", "zeros"])
+def test_a_cut_short_jpeg_is_not_padded(tmp_path, progressive, filler):
+    path = tmp_path / "a.jpg"
+    Pillow.fromarray(COLOUR).save(path, progressive=progressive)
+    path.write_bytes(path.read_bytes()[:-100] + filler)
+    with pytest.raises(AcquisitionError, match="cut short"):
+        read_image(path)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_every_format_is_turned_as_a_viewer_shows_it(tmp_path, orientation):
+    exif = Pillow.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    for name in ("a.jpg", "a.png"):
+        Pillow.fromarray(COLOUR).save(tmp_path / name, exif=exif)
+        with Pillow.open(tmp_path / name) as picture:
+            shown = np.array(ImageOps.exif_transpose(picture))
+        assert_reads_as(tmp_path / name, shown)
+    for pixels in (COLOUR, COLOUR * np.uint16(257)):
+        tifffile.imwrite(tmp_path / "a.tif", pixels, extratags=[(ExifTags.Base.Orientation, "H", 1, orientation)])
+        assert_reads_as(tmp_path / "a.tif", shown)
+
+
+def test_damaged_metadata_does_not_spoil_a_picture(tmp_path):
+    Pillow.fromarray(GREY).save(tmp_path / "a.png", exif=b"Exif\0\0nonsense")
+    assert_reads_as(tmp_path / "a.png", GREY)
+
+
+@pytest.mark.parametrize(("factor", "bits"), [(257, None), (256, None), (257, 8), (257, 12), (1, 8)])
+def test_eight_bits_inside_sixteen_are_eight(tmp_path, factor, bits):
+    image = read_image(saved_by_opencv(tmp_path / "a.png", COLOUR * np.uint16(factor)), bits)
+    np.testing.assert_array_equal(image.pixels, COLOUR, strict=True)
+    assert image.bits == 8
+
+
+def test_a_dim_picture_is_not_taken_for_eight_bits(tmp_path):
+    assert_reads_as(saved_by_opencv(tmp_path / "a.png", GREY.astype(np.uint16)), GREY.astype(np.uint16))
+
+
+def test_a_thumbnail_is_passed_over_but_a_second_picture_is_not(tmp_path):
+    picture, thumbnail = Pillow.fromarray(GREY), Pillow.fromarray(GREY[::4, ::4])
+    picture.save(tmp_path / "a.tif", save_all=True, append_images=[thumbnail])
+    assert_reads_as(tmp_path / "a.tif", GREY)
+    shorter = Pillow.fromarray(GREY[1:, 1:])
+    for name, later in (("a.tif", [thumbnail, picture]), ("b.tif", [shorter]), ("a.png", [picture.rotate(180)])):
+        picture.save(tmp_path / name, save_all=True, append_images=later)
+        with pytest.raises(AcquisitionError, match="several pictures"):
+            read_image(tmp_path / name)
+
+
+def test_a_sound_tiff_that_cannot_be_read_is_not_called_damaged(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", DEEP_COLOUR[..., :2], photometric="minisblack", extrasamples=["unassalpha"])
+    with pytest.raises(AcquisitionError, match="with no alpha, or as PNG"):
+        read_image(tmp_path / "a.tif")
 
 
 def test_tiffs_that_would_be_misread_are_refused(tmp_path):
