@@ -1,7 +1,9 @@
 """Reading the TOML files that people edit, with errors that name the file, the key and the fix."""
 
 import difflib
+import re
 import tomllib
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,14 +22,27 @@ def read_toml(path: Path, model: type[Model]) -> Model:
     try:
         if path.stat().st_size > LARGEST_FILE_BYTES:
             raise UserError(f"{path}: is over 1 MiB, too large for a settings file")
-        values = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
+        values = tomllib.loads(text)
     except OSError as error:
         raise UserError(f"{path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise UserError(f"{path}: is not UTF-8 text; save it again as UTF-8") from error
     except tomllib.TOMLDecodeError as error:
-        raise UserError(f"{path}: is not valid TOML: {error}") from error
+        raise UserError(f"{path}: is not valid TOML: {error}{_hint(text, error)}") from error
+    if not text.strip():  # As a failed save leaves it. Every limit would silently return to its default.
+        raise UserError(f"{path}: is empty; restore it")
     return validate(values, model, str(path))
+
+
+def _hint(text: str, error: tomllib.TOMLDecodeError) -> str:
+    """Name a slip that is hard to see. The line itself is not shown, since it may hold a secret."""
+    if not (place := re.search(r"line (\d+), column (\d+)", str(error))):
+        return ""
+    rest = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :]
+    if not rest[:1].isascii():
+        return f"; type the {unicodedata.name(rest[0], 'character').lower()} there again as a plain one"
+    return "; write a decimal point in place of the comma" if re.match(r",\d", rest) else ""
 
 
 def validate(values: Mapping[str, Any], model: type[Model], origin: str) -> Model:
