@@ -1,6 +1,7 @@
 """The `slatecheck` command."""
 
 import importlib
+import io
 import pkgutil
 import sys
 from typing import NoReturn
@@ -41,6 +42,8 @@ def _prepare(context: typer.Context) -> None:
 
 def main() -> None:
     """Run a command. A cause that the user can put right gets one line and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A file's name may hold what the terminal's encoding cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         status = app(prog_name="slatecheck", standalone_mode=False)
     except typer.TyperException as error:

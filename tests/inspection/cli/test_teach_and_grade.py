@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sys
 
@@ -45,6 +46,13 @@ def test_an_unreadable_image_is_uninspected_and_the_batch_goes_on(slatecheck, sm
     assert status == 1
     assert "a [red].png  the file is cut short" in said
     assert "2 images: 1 passed, 0 failed, 1 uninspected" in said
+
+
+def test_a_name_that_is_not_text_is_printed(slatecheck, small_set, tmp_path):
+    picture = tmp_path / os.fsdecode(b"caf\xe9.png")
+    shutil.copy(small_set / "test" / "good" / "0000.png", picture)
+    status, said, _ = slatecheck("grow", picture, "--box", "240,340,16,16", "--out", tmp_path / "mask.png")
+    assert (status, "caf\\udce9.png" in said) == (0, True)
 
 
 @pytest.mark.parametrize(
