@@ -53,6 +53,8 @@ def grade_files(
 
 def _overlay_paths(paths: Sequence[Path], folder: Path) -> dict[Path, Path]:
     """Where each file's overlay goes: the inputs' own tree, so that files of one name do not collide."""
+    if folder.exists() and not folder.is_dir():
+        raise UserError(f"{folder}: is a file; name a folder for the overlays")
     whole = [Path(os.path.abspath(path)) for path in paths]  # noqa: PTH100 - resolve() would follow links out of the tree
     root = Path(os.path.commonpath([path.parent for path in whole]))
     targets: dict[Path, Path] = {}

@@ -4,11 +4,12 @@ import importlib
 import io
 import pkgutil
 import sys
-from typing import NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 from acquisition.errors import AcquisitionError
+from inspection import RELEASE
 from inspection.cli import commands
 from inspection.errors import UserError
 from inspection.vision.compiling import announcing, provide_cache_folder
@@ -20,6 +21,7 @@ app = typer.Typer(
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 report = typer.Typer(help="Write an accuracy or production report.", no_args_is_help=True, rich_markup_mode=None)
 app.add_typer(report, name="report")
@@ -33,8 +35,17 @@ for _module in pkgutil.iter_modules(commands.__path__):
         _group.command(_name.replace("_", "-"))(_command)
 
 
+def _show_release(wanted: bool) -> None:
+    if wanted:
+        print(f"slatecheck {RELEASE}")
+        raise typer.Exit
+
+
 @app.callback()
-def _prepare(context: typer.Context) -> None:
+def _prepare(
+    context: typer.Context,
+    _: Annotated[bool, typer.Option("--version", callback=_show_release, help="Show the release and exit.")] = False,
+) -> None:
     provide_cache_folder()
     if context.invoked_subcommand != "run":  # Its standard error is its log, which gets the notice as JSON.
         context.with_resource(announcing())
@@ -49,8 +60,10 @@ def main() -> None:
     except typer.TyperException as error:
         is_help = "\n" in error.format_message()  # A command group that is given no arguments shows its help.
         _stop(error.format_message() if is_help else f"slatecheck: {error.format_message()}")
-    except (UserError, AcquisitionError, PictureError, OSError) as error:
+    except (UserError, AcquisitionError, PictureError) as error:
         _stop(f"slatecheck: {error}")
+    except OSError as error:
+        _stop(f"slatecheck: {error.filename}: {error.strerror}" if error.filename else f"slatecheck: {error}")
     except typer.Abort:
         sys.exit(130)
     sys.exit(status or 0)

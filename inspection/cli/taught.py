@@ -15,6 +15,9 @@ def describe_teaching(taught: Teaching) -> str:
     lines.append(f"A pixel is {scale[0]:.4g} x {scale[1]:.4g} mm." if scale else "No scale: limits are in pixels.")
     low, high = recipe.false_rejects
     lines.append(f"Expect {low:.2%} to {high:.2%} of good slates to be rejected, in batches like these.")
+    if recipe.bits == 16 and recipe.slate_level < 1 / 32:
+        level = f"{recipe.slate_level:.1%} of full scale"
+        lines.append(f"The references are at {level}. If the camera has under 16 bits, teach again with --bits.")
     if len(recipe.references) < ADVISED_REFERENCES:
         lines.append(f"{ADVISED_REFERENCES} references or more would narrow that; add some with --add-to.")
     return "\n".join(lines)

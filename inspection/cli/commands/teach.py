@@ -24,8 +24,8 @@ def teach(
     """Learn a recipe from images of good slates."""
     setup = {
         "whole_frame": whole_frame,
-        "mm_per_pixel": parse_pair(mm_per_pixel, "--mm-per-pixel", "0.23 or 0.23x0.25", one_will_do=True),
-        "slate_mm": parse_pair(slate_mm, "--slate-mm", "300x600"),
+        "mm_per_pixel": parse_pair(mm_per_pixel, "--mm-per-pixel", "0.23 or 0.23x0.25", (0.005, 10), one_will_do=True),
+        "slate_mm": parse_pair(slate_mm, "--slate-mm", "300x600", (20, 5000)),
         "bits": bits,
     }
     if add_to and any(setup.values()):

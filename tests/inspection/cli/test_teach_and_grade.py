@@ -1,11 +1,13 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 
 import cv2
 import pytest
 
+from inspection import RELEASE
 from inspection.cli.main import main
 
 
@@ -48,6 +50,23 @@ def test_an_unreadable_image_is_uninspected_and_the_batch_goes_on(slatecheck, sm
     assert "2 images: 1 passed, 0 failed, 1 uninspected" in said
 
 
+def test_teaching_notices_twelve_bits_that_were_not_declared(slatecheck, small_set, tmp_path):
+    for path in sorted((small_set / "train" / "good").iterdir())[:12]:
+        cv2.imwrite(str(tmp_path / path.name), cv2.imread(str(path)).astype("uint16") << 4)
+    assert "teach again with --bits" in slatecheck("teach", tmp_path, "--out", tmp_path / ".a")[1]
+    assert "teach again" not in slatecheck("teach", tmp_path, "--out", tmp_path / ".b", "--bits", "12")[1]
+
+
+def test_the_release_is_shown(slatecheck):
+    assert slatecheck("--version") == (0, f"slatecheck {RELEASE}\n", "")
+
+
+def test_help_imports_nothing_slow():
+    script = "import sys, inspection.cli.main; print(*sys.modules)"
+    imported = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"numpy", "numba", "cv2", "pydantic", "sqlalchemy", "fastapi", "rich"} & set(imported)
+
+
 def test_a_name_that_is_not_text_is_printed(slatecheck, small_set, tmp_path):
     picture = tmp_path / os.fsdecode(b"caf\xe9.png")
     shutil.copy(small_set / "test" / "good" / "0000.png", picture)
@@ -65,6 +84,10 @@ def test_a_name_that_is_not_text_is_printed(slatecheck, small_set, tmp_path):
         ("grade {recipe}", "PATHS"),
         ("teach {set}/train --out {recipe}", "never overwritten"),
         ("teach {set}/train --out {tmp}/r --mm-per-pixel 0,23", "with a point"),
+        ("teach {set}/train --out {tmp}/r --mm-per-pixel 0.00023", "give millimetres"),
+        ("teach {set}/train --out {tmp}/r --slate-mm 0.3x0.6", "give millimetres"),
+        ("grade {recipe} {set} --json --overlays {recipe}/limits.toml", "name a folder"),
+        ("simulate {recipe}/limits.toml/set", "not a directory"),
         ("teach {set}/train --out {tmp}/r --bits 40", "--bits"),
         ("teach {set}/train --out {tmp}/r --slate-mm 300x600 --whole-frame", "cannot go with"),
         ("teach {set}/test/debris --out {tmp}/r", "too few"),
