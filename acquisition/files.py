@@ -177,6 +177,8 @@ def _samples(picture: Pillow.Image) -> np.ndarray:
     if picture.mode.startswith("I;16"):
         return np.array(picture).astype(np.uint16, copy=False)
     picture.info.pop("transparency", None)
+    if picture.mode == "La":  # Premultiplied, which converts to nothing else.
+        picture = picture.convert("LA")
     mode = "L" if picture.mode in ("1", "L", "LA") else "RGB"
     return np.array(picture if picture.mode == mode else picture.convert(mode))
 

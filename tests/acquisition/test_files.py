@@ -72,6 +72,12 @@ def test_alpha_is_dropped(tmp_path, suffix, pixels):
     assert_reads_as(tmp_path / f"a{suffix}", pixels)
 
 
+def test_premultiplied_alpha_is_dropped_from_grey(tmp_path):
+    opaque = np.dstack([GREY, np.full_like(GREY, 255)])
+    tifffile.imwrite(tmp_path / "a.tif", opaque, photometric="minisblack", extrasamples=["assocalpha"])
+    assert_reads_as(tmp_path / "a.tif", GREY)
+
+
 def test_jpeg_is_read_whatever_its_name(tmp_path):
     path = saved_by_opencv(tmp_path / "a.jpg", np.full((40, 40, 3), (200, 100, 50), np.uint8))
     np.testing.assert_allclose(read_image(path.rename(tmp_path / "a.png")).pixels[20, 20], (200, 100, 50), atol=3)
