@@ -24,6 +24,7 @@ from acquisition.source import Feature
 # Never 0, which harvesters takes to mean for ever. A frame ends the wait at once.
 FETCH_TIMEOUT_MS = 20
 FEWEST_BUFFERS, MOST_BUFFERS = 4, 256
+_CATCH_UP_S = 0.1  # For a driver that was held up with us to hand over what came meanwhile.
 
 INCOMPLETE = "the frame arrived incomplete"
 
@@ -40,7 +41,8 @@ class Camera:
 
     def __init__(self, request: Open) -> None:
         self._pool = FramePool(request.pool_descriptor)
-        self._pool_bytes = request.pool_bytes
+        self._pool_bytes, self._stale_s = request.pool_bytes, request.stale_s
+        self._drained_s = self._stale_until_s = 0.0
         self._incomplete = _Flag()
         self._unreported_losses = 0
         self._harvester = producers.load(request.producers)
@@ -78,10 +80,11 @@ class Camera:
         return self._configure_paused(wanted)
 
     def fetch(self) -> Delivery | None:
-        """Wait briefly for a frame. One for which the pool has no room is counted as lost before the next."""
+        """Wait briefly for a frame. One that is stale, or finds no room in the pool, is lost before the next."""
         with driver_errors("its stream failed"):
             buffer = self._acquirer.try_fetch(timeout=FETCH_TIMEOUT_MS / 1000, is_raw=True)
             delivery = Delivery(*self._layout[:3], received_s=time.monotonic())
+            self._note_hold_up(delivery.received_s)
             if buffer is not None:
                 try:
                     stored = self._store(buffer, delivery)
@@ -144,6 +147,14 @@ class Camera:
         self._losses = LossCounter(self._overruns())
         with driver_errors("it will not start"):
             self._acquirer.start()
+        self._drained_s = time.monotonic()
+
+    def _note_hold_up(self, now_s: float) -> None:
+        """Frames are timed as they are fetched, which is right only if the driver's queue was lately empty."""
+        if now_s - self._drained_s > self._stale_s:
+            self._stale_until_s = now_s + _CATCH_UP_S
+        if not _ask(self._acquirer.data_streams[0], "num_awaiting_delivery"):
+            self._drained_s = now_s
 
     def _configure_paused(self, wanted: Sequence[Feature]) -> str | None:
         with driver_errors("it will not pause"):
@@ -164,6 +175,8 @@ class Camera:
 
     def _store(self, buffer: Any, expected: Delivery) -> Delivery | None:
         self._unreported_losses += self._losses.lost_before(_ask(buffer, "frame_id"), self._overruns())
+        if expected.received_s < self._stale_until_s:
+            return None
         # A line-scan frame may end early, and the rest of its buffer then holds an older frame's rows.
         height = _ask(buffer, "delivered_image_height") or _ask(buffer, "height") or expected.height
         width = _ask(buffer, "width") or expected.width

@@ -38,6 +38,7 @@ class Open:
     features: tuple[Feature, ...]
     pool_descriptor: int
     pool_bytes: int
+    stale_s: float
 
 
 @dataclass(frozen=True)

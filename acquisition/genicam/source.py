@@ -1,6 +1,7 @@
 """A GenICam camera as a frame source that recovers by itself."""
 
 import logging
+import math
 import os
 import threading
 from collections import deque
@@ -28,11 +29,12 @@ class GenicamSource:
     A supervising thread starts the camera process, listens to it, and replaces it when it fails, dies or hangs.
     """
 
-    def __init__(self, settings: CameraSettings) -> None:
+    def __init__(self, settings: CameraSettings, stale_s: float = math.inf) -> None:
+        """A frame that may have lain in the driver for over `stale_s` counts as lost, since its time is unknown."""
         self.device: Device | None = None
         self.restarts = 0
         """How many times the camera came back after it was lost."""
-        self._settings = settings
+        self._settings, self._stale_s = settings, stale_s
         self._changes: list[tuple[Feature, ...]] = []
         self._supervisor: threading.Thread | None = None
         self._closing = threading.Event()
@@ -150,7 +152,8 @@ class GenicamSource:
         descriptor = FramePool.create(size)
         try:
             pool = FramePool(descriptor)
-            return CameraProcess(Open(find_producers(settings.cti), serial, tuple(features), descriptor, size)), pool
+            request = Open(find_producers(settings.cti), serial, tuple(features), descriptor, size, self._stale_s)
+            return CameraProcess(request), pool
         finally:
             os.close(descriptor)
 

@@ -14,8 +14,8 @@ VIKY = Path(importlib.util.find_spec("genicam").origin).with_name("viky.cti")
 
 
 @contextmanager
-def opened(settings):
-    source = GenicamSource(settings)
+def opened(settings, **options):
+    source = GenicamSource(settings, **options)
     source.open()
     try:
         yield source

@@ -196,6 +196,24 @@ def test_a_slow_reader_loses_whole_frames_and_is_told_how_many(fake_camera):
     assert 5 < len(numbers) < 50
 
 
+def test_frames_that_lay_long_in_the_driver_are_lost_and_not_given_as_new(fake_camera):
+    """Their slate has moved on, and its pass would be read as that of the slate which is under the camera now."""
+    camera = fake_camera(64, 16)
+
+    def then_a_hold_up():
+        yield from (noise(1), noise(1))
+        time.sleep(0.4)
+
+    with opened(camera.settings(hang_s=60), stale_s=0.3) as source:
+        writing = threading.Thread(target=source.configure, args=([("ExposureTime", 50)],))
+        camera.send_during_write(writing.start, then_a_hold_up())
+        writing.join()
+        while (frame := source.read(0.2)) is None:
+            camera.send(noise(2))
+        assert frame.lost_before >= 2
+        assert np.array_equal(frame.image.pixels, noise(2))
+
+
 def test_unplugged_and_back_with_every_feature_set_again(fake_camera):
     camera = fake_camera()
     with opened(camera.settings(features=[("ExposureTime", 250), ("Gain", 1)])) as source:
