@@ -6,7 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from acquisition.belt import Belt, cell_levels, measure_belt, repeats_itself, rows_with_slate
+from acquisition.belt import BARE, COVERED, MOST_CORNER_ROWS, Belt, cell_levels, measure_belt, repeats_itself, row_kinds
 from acquisition.image import Image
 from acquisition.source import Frame
 
@@ -19,7 +19,6 @@ FORMAT_CHANGED = "the camera's format changed"
 BELT_DISTURBED = "the belt stopped or ran backwards"
 
 _CONFIRM_ROWS = 24  # Anything shorter is a crumb.
-_BELT_ROWS = 32
 
 
 @dataclass(frozen=True)
@@ -60,38 +59,28 @@ class Assembler:
 
     The images do not depend on the strips' heights. Slates less than `margin_rows` apart come as one image. One that
     reaches `max_rows` is given up there, with a fault. So is a loss of `shortest_rows` on an empty belt, since it may
-    have hidden a slate. Not safe to share between threads, but for reading the properties.
+    have hidden a slate. A narrow mark on the belt neither starts a slate nor keeps one from ending. Not thread-safe.
     """
 
     def __init__(self, belt: Belt, *, max_rows: int = 8192, margin_rows: int = 48, shortest_rows: int = 256) -> None:
         self._belt, self._max_rows = self._next = belt, max_rows
         self._margin_rows, self._shortest_rows = margin_rows, shortest_rows
+        self._corner_rows = belt.corner_rows()
         self._slate: _InHand | None = None
         self._skipping = False  # The rest of a slate that was given up is still passing.
-        self._recent: deque[np.ndarray] = deque(maxlen=margin_rows + _CONFIRM_ROWS)
-        self._empty: tuple[np.ndarray, ...] = ()
+        self._recent: deque[np.ndarray] = deque(maxlen=margin_rows + MOST_CORNER_ROWS + _CONFIRM_ROWS)
         self._last_fault: tuple[int, tuple[str, ...]] = (0, ())
-        self._row = self._slate_run = self._belt_run = self._lost_run = 0
+        self._row = self._lost_run = self._skipped_rows = 0
+        # How many rows on end were covered, were not, were bare, and were not.
+        self._slate_run = self._open_run = self._bare_run = self._mark_run = 0
         self._strip_rows = 1
         self._format = Image(np.zeros((0, len(belt.profile)), np.uint8), 8)
         self._now_s = 0.0
 
     @property
-    def in_hand(self) -> bool:
-        """Whether a `LeadingEdge` still waits for its `Slate`."""
-        return self._slate is not None
-
-    @property
-    def belt_profile(self) -> np.ndarray | None:
-        """The empty belt as it was last seen, in the unit of `Belt.profile`."""
-        rows = self._empty
-        return measure_belt(Image(np.stack(rows), self._format.bits)).profile if rows else None
-
-    @property
-    def belt_level(self) -> float | None:
-        """The empty belt's brightness over that of the `Belt` given: 0.7 when the lamp has faded by 30 %."""
-        profile = self.belt_profile
-        return None if profile is None else float(profile.mean() / max(self._belt.profile.mean(), 1e-6))
+    def overrun(self) -> float:
+        """How much has gone by with no gap since a slate was given up, in multiples of `max_rows`."""
+        return self._skipped_rows / self._max_rows
 
     def set_belt(self, belt: Belt, max_rows: int | None = None) -> None:
         """Change the belt, and the cap on length, once no slate is in hand."""
@@ -99,7 +88,7 @@ class Assembler:
 
     def disturb(self, cause: str) -> None:
         """Put a fault on the slate under the camera, if there is one."""
-        if self._slate or self._slate_run:
+        if self._slate or self._mark_run:
             self._note((cause,))
 
     def flush(self, cause: str) -> list[Event]:
@@ -122,39 +111,45 @@ class Assembler:
         events += self._follow_format(image)
         if self._slate is None:
             self._belt, self._max_rows = self._next
+            self._corner_rows = self._belt.corner_rows()
         levels = cell_levels(image, self._belt)
-        shows = rows_with_slate(levels, self._belt.least_contrast())
-        changes = np.flatnonzero(shows[1:] != shows[:-1]) + 1
-        for first, end in pairwise([0, *changes.tolist(), len(shows)]):
+        kinds = row_kinds(levels, self._belt)
+        changes = np.flatnonzero(kinds[1:] != kinds[:-1]) + 1
+        for first, end in pairwise([0, *changes.tolist(), len(kinds)]):
             while first < end:
-                stop = min(end, first + self._rows_to_next_step(shows[first]))
-                events += self._take(image.pixels[first:stop], levels[first:stop], shows[first])
+                stop = min(end, first + self._rows_to_next_step(kinds[first]))
+                events += self._take(image.pixels[first:stop], levels[first:stop], kinds[first])
                 first = stop
         return events
 
-    def _rows_to_next_step(self, shows_slate: bool) -> int:
-        """Return how many more rows of this sort can be taken before something must be decided."""
+    def _rows_to_next_step(self, kind: int) -> int:
+        """Return how many more rows of this kind can be taken before something must be decided."""
         limits = [self._max_rows - self._slate.rows if self._slate else self._max_rows]
-        if not shows_slate and (self._slate or self._skipping):
-            limits.append(self._margin_rows - self._belt_run)
-        if shows_slate and not (self._slate or self._skipping):
+        if kind != COVERED and (self._slate or self._skipping):
+            limits.append(self._rows_to_gap())
+        if kind == COVERED and not (self._slate or self._skipping):
             limits.append(_CONFIRM_ROWS - self._slate_run)
         return max(1, min(limits))
 
-    def _take(self, rows: np.ndarray, levels: np.ndarray, shows_slate: bool) -> list[Event]:
-        self._row += len(rows)
-        self._recent.extend(rows[-self._margin_rows - _CONFIRM_ROWS :])
-        self._slate_run = self._slate_run + len(rows) if shows_slate else 0
-        self._belt_run = 0 if shows_slate else self._belt_run + len(rows)
-        if self._belt_run >= _BELT_ROWS:
-            self._empty = tuple(self._recent)[-_BELT_ROWS:]
-        passed = self._belt_run >= self._margin_rows
+    def _rows_to_gap(self) -> int:
+        """A gap is a margin of bare belt, or of marked belt beyond where the slate's corner could reach."""
+        return self._margin_rows - max(self._bare_run, self._open_run - self._corner_rows)
+
+    def _take(self, rows: np.ndarray, levels: np.ndarray, kind: int) -> list[Event]:
+        count = len(rows)
+        self._row += count
+        self._recent.extend(rows[-self._margin_rows - MOST_CORNER_ROWS - _CONFIRM_ROWS :])
+        self._slate_run, self._open_run = (
+            (self._slate_run + count, 0) if kind == COVERED else (0, self._open_run + count)
+        )
+        self._bare_run, self._mark_run = (self._bare_run + count, 0) if kind == BARE else (0, self._mark_run + count)
+        passed = self._rows_to_gap() <= 0
         if self._skipping:
-            self._skipping = not passed
+            self._skipping, self._skipped_rows = (False, 0) if passed else (True, self._skipped_rows + count)
         elif self._slate:
             self._slate.pieces.append(rows)
             self._slate.levels.append(levels)
-            self._slate.rows += len(rows)
+            self._slate.rows += count
             if passed:
                 return [self._finish(skip_rest=False)]
             if self._slate.rows >= self._max_rows:
@@ -166,13 +161,15 @@ class Assembler:
         return []
 
     def _begin(self) -> LeadingEdge:
-        self._slate = _InHand(self._now_s, [], [], len(self._recent))
-        if self._recent:
-            start = np.stack(self._recent)
+        passed_rows = min(self._mark_run, _CONFIRM_ROWS + self._corner_rows)
+        rows = list(self._recent)[-self._margin_rows - passed_rows :]
+        self._slate = _InHand(self._now_s, [], [], len(rows))
+        if rows:
+            start = np.stack(rows)
             self._slate.pieces.append(start)
             self._slate.levels.append(cell_levels(Image(start, self._format.bits), self._belt))
         row, faults = self._last_fault
-        if row >= self._row - len(self._recent):
+        if row >= self._row - len(rows):
             self._note(faults)
         return LeadingEdge(self._now_s)
 
@@ -195,7 +192,7 @@ class Assembler:
     def _lose(self, rows: int, faults: tuple[str, ...]) -> list[Event]:
         self._note(faults)
         self._lost_run += rows
-        self._belt_run = 0
+        self._open_run = self._bare_run = 0
         if self._slate or self._skipping or self._lost_run < self._shortest_rows:
             return []
         # Held open until belt is seen, so that a slate whose start was lost is counted once.
@@ -207,6 +204,6 @@ class Assembler:
             return []
         events = self.flush(FORMAT_CHANGED)
         self._recent.clear()
-        self._empty, self._slate_run, self._belt_run = (), 0, 0
+        self._slate_run = self._open_run = self._bare_run = self._mark_run = 0
         self._format, self._strip_rows = Image(pixels[:0].copy(), image.bits), len(pixels)
         return events

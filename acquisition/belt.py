@@ -13,9 +13,16 @@ from acquisition.image import Image
 
 _CELL_PX = 16
 _NARROWEST_CELLS = 3  # Anything narrower is a crumb, or dirt on the lens.
+_WIDEST_MARK_CELLS = 32
+_CORNER_SLOPE = 0.25  # Rows that a skewed corner takes to widen by a column: 15°, or 10° with oblong pixels.
 _DARK = 0.01  # Of full scale. Added to both sides of a ratio, so that noise in the dark is not contrast.
 _USUAL_CONTRAST = 1.33  # Above a belt's own texture, and low enough to see a slate of the wrong shade.
 _MIRROR_ROWS = range(4, 36, 4)  # Far enough apart for the grain to be independent.
+
+BARE, MARKED, COVERED = range(3)
+"""What a row shows: belt alone; something narrow, such as a stain or a slate's corner; something as wide as a slate."""
+
+MOST_CORNER_ROWS = round(_WIDEST_MARK_CELLS * _CELL_PX * _CORNER_SLOPE)
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,19 @@ class Belt:
 
     slate_level: float | None = None
     """A slate's level in the middle of the frame, where it is known."""
+
+    slate_columns: float | None = None
+    """A slate's size across the frame, where it is known."""
+
+    def least_cells(self) -> int:
+        """Return how many cells of slate, and of belt beside it, a row needs to count as covered."""
+        columns, slate = len(self.profile), self.slate_columns
+        least_px = columns / 16 if slate is None else min(slate / 6, (columns - slate) / 3)
+        return int(np.clip(least_px // _CELL_PX, _NARROWEST_CELLS, _WIDEST_MARK_CELLS))
+
+    def corner_rows(self) -> int:
+        """Return how many rows a skewed slate's corner may mark before it covers one."""
+        return round((self.least_cells() - _NARROWEST_CELLS) * _CELL_PX * _CORNER_SLOPE)
 
     def least_contrast(self) -> float:
         """Return the ratio of light to dark that shows a slate in a row: at most half way to the slate's own."""
@@ -61,10 +81,11 @@ def cell_levels(image: Image, belt: Belt) -> np.ndarray:
     return (total / (len(picked) * cells.shape[3] * _full_scale(image)) + _DARK) / (expected + _DARK)
 
 
-def rows_with_slate(levels: np.ndarray, least_contrast: float) -> np.ndarray:
-    """Return, for each row of `cell_levels`, whether it shows something beside the belt."""
-    ordered, rank = np.sort(levels, axis=1), min(_NARROWEST_CELLS, (levels.shape[1] + 1) // 2)
-    return ordered[:, -rank] > least_contrast * ordered[:, rank - 1]
+def row_kinds(levels: np.ndarray, belt: Belt) -> np.ndarray:
+    """Return BARE, MARKED or COVERED for each row of `cell_levels`."""
+    ordered = np.sort(levels, axis=1)
+    ranks = np.minimum([_NARROWEST_CELLS, belt.least_cells()], (levels.shape[1] + 1) // 2)
+    return np.sum(ordered[:, -ranks] > belt.least_contrast() * ordered[:, ranks - 1], axis=1)
 
 
 def repeats_itself(levels: np.ndarray, least_contrast: float) -> bool:

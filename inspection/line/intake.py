@@ -15,6 +15,7 @@ from acquisition.image import Image
 from acquisition.source import Feature, Frame, FrameSource
 from inspection.line.conditions import Conditions
 from inspection.line.config import LineConfig
+from inspection.line.light import BLIND_S
 from inspection.line.plc.registers import Fault
 from inspection.line.sources import Cut, make_cutter
 from inspection.line.tickets import Arrival, Edge, Ended, Message, Product, Progress, spoilt
@@ -62,6 +63,7 @@ class Intake:
         self._open = self.in_hand = False
         self._looked_s = self._loss_s = self._switched_s = self._suspect_s = -math.inf
         self._stop_by_s = math.inf
+        self._known_overrun = 0.0
         self._thread = threading.Thread(target=self._run, name="intake", daemon=True)
 
     @property
@@ -177,13 +179,31 @@ class Intake:
             self._loss_s = frame.received_s
             what = frame.image.faults[0] if frame.image.faults else "frames went missing"
             self._conditions.set(Fault.LOST_LINES, f"lines were lost: {what}", PASSING_FAULT_S)
-        if self._suspect_s <= self._switched_s < frame.received_s:  # The first frame since the camera was set.
+        first_since_switch = self._suspect_s <= self._switched_s < frame.received_s
+        if first_since_switch:
             fresh = self._config.mode == "area" and frame.received_s > self._switched_s + _EXPOSURE_S
             self._suspect_s = math.nextafter(self._switched_s, math.inf) if fresh else frame.received_s
         if self.product and (self._config.mode != "continuous" or frame.received_s >= self._looked_s + _LOOK_S):
             self._looked_s = frame.received_s
             self.product.watch.light.look(frame.image)
-        self._pass_on(self._cutter.push(frame))
+        cuts = self._cutter.push(frame)
+        if first_since_switch:  # A slate may begin in its last rows, and be told only with the next frame.
+            self._cutter.disturb(SWITCHED)
+        self._look_for_gap()
+        self._pass_on(cuts)
+
+    def _look_for_gap(self) -> None:
+        """With no gap nothing is cut, so nothing else would show that slates go by uncounted."""
+        overrun = self._cutter.overrun
+        if overrun < self._known_overrun or not overrun:
+            self._conditions.clear(Fault.NO_GAP)
+        elif self.belt_running is not False:
+            if overrun < self._known_overrun + 1:
+                return
+            # Raised once a slate's length, so that after it lapses a belt that was stopped for it can move on.
+            advice = "part the slates, clean the belt, or check that all of the lamp is lit"
+            self._conditions.set(Fault.NO_GAP, f"no empty belt is seen; {advice}", BLIND_S)
+        self._known_overrun = overrun
 
     def _pass_on(self, cuts: Iterable[Cut]) -> None:
         for cut in cuts:

@@ -38,6 +38,7 @@ _TURN_S = 0.01
 _MOST_WAITING = 4
 _LONGEST_FRAME_S = 3.0
 _LATE_TOKEN_S = 0.5
+_UNSEEN_IN_A_ROW = 5  # More than a slate's holes could set off at the photo-eye.
 
 
 class VerdictLoop:
@@ -63,6 +64,7 @@ class VerdictLoop:
         self._tickets: deque[Ticket] = deque()
         self._edges_until_s = self._tokenless_s = -math.inf
         self._ended = self._in_challenge = False
+        self._unseen = 0
 
     @property
     def finished(self) -> bool:
@@ -103,6 +105,8 @@ class VerdictLoop:
     def _handle(self, message: Message) -> None:
         match message:
             case Edge():
+                self._unseen = 0
+                self._conditions.clear(Fault.SLATES_UNSEEN)
                 self._tickets.append(ticket := self._open_ticket(message))
                 if self._pairer:
                     ticket.awaits_token = True
@@ -154,11 +158,9 @@ class VerdictLoop:
         # A triggered frame arrives whole, so its leading edge passed some time before it was told.
         return self._link.belt_stood_since(slate.first_s - (_LONGEST_FRAME_S if camera.mode == "triggered" else 0))
 
-    def _camera_missed(self, token: Token) -> bool:
-        """Whether a token with no slate stands for a slate that the camera will never count."""
-        if self._link.belt_stood_since(token.at_s) or self._tokenless_s > token.at_s - _LATE_TOKEN_S:
-            return False
-        return self._intake.may_have_missed(token.at_s) or self._conditions.fault() is not None
+    def _slate_is_elsewhere(self, token: Token) -> bool:
+        """Whether the slate of a token that found none may have come outside its window, or be still to come."""
+        return self._link.belt_stood_since(token.at_s) or self._tokenless_s > token.at_s - _LATE_TOKEN_S
 
     def _pair(self, pairing: Pairing) -> None:
         ticket = next((each for each in self._tickets if each.number == pairing.slate), None)
@@ -171,16 +173,26 @@ class VerdictLoop:
 
     def _answer_token(self, token: Token, cause: str, slate_number: int | None) -> None:
         """Reject a token that no slate in hand has. It is counted as a slate unless the camera counts that slate."""
-        if cause != NO_SLATE or not self._camera_missed(token):
+        if unseen := cause == NO_SLATE and not self._slate_is_elsewhere(token):
+            self._note_unseen(token)
+        if not (unseen and (self._intake.may_have_missed(token.at_s) or self._conditions.fault())):
             self._conditions.mention("token", f"token {token.value} was answered as uninspected: {cause}")
             self._link.plc.publish(Verdict.UNINSPECTED, slate_number=slate_number or 0, edge_s=token.at_s, token=token)
             return
-        if self._config.mode != "continuous" and self._intake.heard_s < token.at_s:
-            message = "the PLC sees slates but the camera sends no frames; check its trigger"
-            self._conditions.set(Fault.CAMERA_SILENT, message, BLIND_S)
         ticket = self._open_ticket(Edge(token.at_s, self._intake.product))
         ticket.token, ticket.inspection = token, Inspection.uninspected(cause)
         self._conclude(ticket)
+
+    def _note_unseen(self, token: Token) -> None:
+        """Raise a fault if the PLC sees slates that the camera does not."""
+        self._unseen += 1
+        if self._config.mode != "continuous":
+            if self._intake.heard_s < token.at_s:
+                message = "the PLC sees slates but the camera sends no frames; check its trigger"
+                self._conditions.set(Fault.CAMERA_SILENT, message, BLIND_S)
+        elif self._unseen >= _UNSEEN_IN_A_ROW and self._conditions.codes()[0] in (Fault.NONE, Fault.SLATES_UNSEEN):
+            message = "the PLC sees slates but none shows against the belt; check the lamp, recipe and photo-eye"
+            self._conditions.set(Fault.SLATES_UNSEEN, message, BLIND_S)
 
     def _is_due(self, ticket: Ticket) -> bool:
         return (ticket.inspection is not None and not ticket.awaits_token) or self._teller.is_late(ticket)

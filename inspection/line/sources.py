@@ -27,7 +27,7 @@ _MOST_LOST_SLATES = 100  # A longer jump in the frame ids is a counter that was 
 def make_source(config: LineConfig) -> FrameSource:
     """The configured source, not yet open. Raises UserError."""
     if config.camera:
-        return GenicamSource(config.camera)
+        return GenicamSource(config.camera, stale_s=config.plc.deadline_ms / 1000)
     if config.simulator:
         return Conveyor(scene_named(config.simulator.product), **config.simulator.model_dump(exclude={"product"}))
     assert config.folder
@@ -45,8 +45,9 @@ class StripCutter:
         self._columns = 0
 
     @property
-    def in_hand(self) -> bool:
-        return self._assembler is not None and self._assembler.in_hand
+    def overrun(self) -> float:
+        """As `Assembler.overrun`."""
+        return self._assembler.overrun if self._assembler else 0.0
 
     def push(self, frame: Frame) -> list[Cut]:
         cuts: list[Cut] = []
@@ -57,6 +58,11 @@ class StripCutter:
         if self._recipe is None and any(isinstance(cut, Slate) and TOO_LONG in cut.image.faults for cut in cuts):
             self._columns = 0  # What was taken for the belt may have been a slate, so the next frame is tried.
         return cuts
+
+    def disturb(self, cause: str) -> None:
+        """Put a fault on the slate under the camera."""
+        if self._assembler:
+            self._assembler.disturb(cause)
 
     def flush(self, cause: str) -> list[Cut]:
         """Give up the slate in hand."""
@@ -72,7 +78,7 @@ class StripCutter:
         recipe = self._recipe
         if recipe is None or recipe.belt_profile is None or len(recipe.belt_profile) != self._columns:
             return None
-        return Belt(recipe.belt_profile, recipe.slate_level)
+        return Belt(recipe.belt_profile, recipe.slate_level, recipe.slate_px[0])
 
     def _longest_rows(self) -> int:
         if self._config.camera and self._config.camera.longest_slate_rows:
@@ -93,7 +99,7 @@ class StripCutter:
 class FrameCutter:
     """Takes each frame of a triggered camera as one slate."""
 
-    in_hand = False
+    overrun = 0.0
 
     def __init__(self, config: LineConfig) -> None:
         self._double_s = config.camera.double_trigger_ms / 1000 if config.camera else 0.0
@@ -111,6 +117,9 @@ class FrameCutter:
         return [
             cut for image in [nothing] * lost + [frame.image] for cut in (LeadingEdge(at_s), Slate(image, at_s, at_s))
         ]
+
+    def disturb(self, cause: str) -> None:
+        """No slate outlasts its frame."""
 
     def flush(self, cause: str) -> list[Cut]:
         """Note a break in the frames."""

@@ -4,7 +4,6 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from acquisition.assembler import Slate
-
 from acquisition.image import Image
 from acquisition.source import Feature
 from grading.verdict import Inspection
@@ -86,4 +85,4 @@ Message = Edge | Arrival | Progress | Examined | Ended
 
 def spoilt(image: Image, cause: str) -> Image:
     """The image with one more fault. Being archived with it, the slate stays uninspected in a replay."""
-    return replace(image, faults=(*image.faults, cause))
+    return image if cause in image.faults else replace(image, faults=(*image.faults, cause))

@@ -2,6 +2,7 @@ from dataclasses import replace
 from functools import cache
 from itertools import cycle
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -105,16 +106,13 @@ def test_whole_slates_on_either_belt_whatever_the_lamp(name, lamp):
         (slate,) = slates_of(assembler, frames)
         assert slate.image.faults == ()
         assert len(slate.image.pixels) >= np.ptp(sample.truth.corners_px[:, 1]) + 2 * 32
-    assert assembler.belt_level == pytest.approx(lamp, abs=0.03)
 
 
 def test_crumbs_and_a_dead_lamp_are_not_slates():
     pixels, assembler = belt_with((300, 320)), Assembler(BELT)
     pixels[500:900, 100:120] = 20
     pixels[1000:] = np.random.default_rng(0).integers(0, 2, (500, 256))
-    assert assembler.belt_level is None
     assert slates_of(assembler, strips(pixels)) == []
-    assert assembler.belt_level < 0.01
 
 
 @pytest.mark.parametrize(("first", "end"), [(4, 5), (2, 4), (1, 5), (6, 8), (7, 8), (2, 3)])
@@ -150,7 +148,7 @@ def test_the_cap_gives_one_faulty_image():
 def test_the_caller_can_spoil_the_slate_under_the_camera(method, at, expected):
     assembler, frames = Assembler(BELT), strips(belt_with((290, 690), (1000, 1400)))
     events = [event for frame in frames[:at] for event in assembler.push(frame)]
-    assert assembler.in_hand == (at == 5)
+    assert len(events) == (at == 5)
     events += getattr(assembler, method)("stopped") or []
     assert faults_of(assembler, frames[at:], events) == [expected, ()]
 
@@ -160,10 +158,54 @@ def test_a_new_belt_and_cap_wait_for_the_slate_in_hand():
     events = [event for frame in frames[:5] for event in assembler.push(frame)]
     assembler.set_belt(Belt(BELT.profile / 2), max_rows=200)
     assert faults_of(assembler, frames[5:], events) == [(), (TOO_LONG,)]
-    assert assembler.belt_level == pytest.approx(2, abs=0.05)
 
 
 def test_a_change_of_width_spoils_only_the_slate_in_hand():
     pixels = belt_with((290, 690), (1000, 1400))
     frames = strips(pixels[:500]) + strips(pixels[500:, :230])
     assert faults_of(Assembler(BELT), frames) == [(FORMAT_CHANGED,), ()]
+
+
+def wide_belt(skew_deg=0, gap_rows=1000):
+    """A full-width belt with two slates 1,300 px wide, and their first and last rows."""
+    pixels, spans, top = np.full((3000, 2048), 153, np.uint8), [], 400
+    for _ in range(2):
+        corners = cv2.boxPoints(((1100, 0), (1300, 400), skew_deg))
+        corners[:, 1] += top - corners[:, 1].min()
+        cv2.fillConvexPoly(pixels, corners.round().astype(np.int32), 64)
+        spans.append((top, round(corners[:, 1].max())))
+        top = spans[-1][1] + gap_rows
+    return pixels * np.random.default_rng(0).normal(1, 0.04, pixels.shape), spans
+
+
+def stain(pixels):
+    pixels[100:250, 300:400] *= 0.5
+    pixels[1300:1500, 900:1000] *= 1.5
+
+
+def lane(pixels):
+    pixels[:, 100:200] *= 0.6
+
+
+def mottle(pixels):
+    blotches = cv2.GaussianBlur(np.random.default_rng(1).normal(size=pixels.shape).astype(np.float32), (0, 0), 6)
+    pixels *= 1 + 0.08 * blotches / blotches.std()
+
+
+@pytest.mark.parametrize("soil", [stain, lane, mottle])
+@pytest.mark.parametrize("slate_columns", [None, 1300], ids=["untaught", "taught"])
+def test_a_soiled_belt_is_no_slate_and_cuts_off_no_corner(soil, slate_columns):
+    pixels, spans = wide_belt(skew_deg=10)
+    soil(pixels)
+    pixels = pixels.clip(0, 255).astype(np.uint8)
+    belt = Belt(np.full(2048, 0.6, np.float32), 0.25, slate_columns)
+    for slate, (top, bottom) in zip(slates_of(Assembler(belt), strips(pixels)), spans, strict=True):
+        assert slate.image.faults == ()
+        assert pixels[top - 32 : bottom + 32].tobytes() in slate.image.pixels.tobytes()
+
+
+@pytest.mark.parametrize("skew_deg", [0, 10])
+def test_slates_a_margin_apart_are_two(skew_deg):
+    pixels, _ = wide_belt(skew_deg, gap_rows=50)
+    belt = Belt(np.full(2048, 0.6, np.float32), 0.25, 1300)
+    assert faults_of(Assembler(belt), strips(pixels.astype(np.uint8))) == [(), ()]

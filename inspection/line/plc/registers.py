@@ -39,6 +39,8 @@ class Fault(IntEnum):
     SATURATION = 22
     BLUR = 23
     STREAK = 24
+    NO_GAP = 25
+    SLATES_UNSEEN = 26
     RECORDS = 30
     INSPECTION = 31
     OVERLOAD = 32

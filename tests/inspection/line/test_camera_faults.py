@@ -1,6 +1,7 @@
 """Faults of the camera and the belt. `Line.finish` checks what must hold after each."""
 
 import numpy as np
+import pytest
 
 from acquisition.image import Image
 from grading.verdict import Verdict
@@ -90,6 +91,29 @@ def test_a_reversal_and_touching_slates_are_uninspected(make_line, sound):
     assert line.convey(slate(defect="touching")) is UNINSPECTED
     assert line.convey(sound[0]) is PASS
     assert len(line.finish()) == 3
+
+
+def test_a_belt_that_is_never_seen_empty_is_a_fault_until_it_is(make_line, sound):
+    line = make_line().start()
+    soiled = belt().copy()
+    soiled[:, 200:300] //= 2
+    line.send([belt(), *[soiled] * 20])
+    assert line.wait(lambda reading: reading.seen and not reading.status.ready).status.fault is Fault.NO_GAP
+    assert line.convey(sound[0]) is PASS
+    assert [row.told for row in line.finish()] == ["uninspected", "pass"]
+
+
+@pytest.mark.parametrize(("mode", "fault"), [("continuous", Fault.SLATES_UNSEEN), ("area", Fault.CAMERA_SILENT)])
+def test_tokens_for_slates_that_the_camera_never_shows_are_a_fault_until_it_shows_one(make_line, sound, mode, fault):
+    line = make_line(camera={"mode": mode}, plc={"token_window_ms": [0, 50]}).start()
+    wait = line.run_empty if mode == "continuous" else line.wait
+    for _ in range(5):
+        token = line.gate.see_slate()
+        wait(lambda reading, token=token: reading.verdict(token))
+    line.wait_for_fault(fault)
+    line.send(strips(sound[0]) if mode == "continuous" else [sound[0].pixels])
+    line.wait(lambda reading: reading.status.ready and reading.results[0].token == 0)
+    assert line.finish()[-1].verdict == "pass"
 
 
 def test_an_area_camera_counts_a_double_trigger_once(make_line, sound, flawed):

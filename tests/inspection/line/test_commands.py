@@ -8,6 +8,7 @@ import pytest
 from grading.limits import Limits
 from grading.verdict import Verdict
 from inspection.errors import UserError
+from inspection.inspector import inspect
 from inspection.line.intake import SWITCHED
 from inspection.line.loop import CHALLENGE, GATE_TEST
 from inspection.line.plc.registers import Alarm, Fault
@@ -95,10 +96,13 @@ def test_the_plc_changes_the_recipe_with_its_camera_settings(make_line, small_re
         assert line.wait_for_fault(Fault.RECIPE_REFUSED).status.recipe_number == 2
     ask_for(1)
     assert line.camera.feature("ExposureTime") == 80
+    cut = int(min(y for _, y in inspect(sound[0], small_recipe).corners)) + 20  # Too little of a slate to be told yet.
+    frames = [sound[0].pixels[:cut], sound[0].pixels[cut:], belt()]
+    assert line.verdict_after(lambda: line.send(frames)) is UNINSPECTED
     assert line.convey(sound[0]) is PASS
     rows = line.finish()
-    assert SWITCHED in rows[0].cause
-    assert [row.revision for row in rows[1:]] == [strict.revision, small_recipe.revision]
+    assert rows[0].cause == rows[2].cause == SWITCHED
+    assert [row.revision for row in rows[1::2]] == [strict.revision, small_recipe.revision]
 
 
 def test_revisions_are_kept_activated_and_rolled_back(make_line, small_recipe, strict, sound):
