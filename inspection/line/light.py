@@ -17,7 +17,8 @@ BLIND_S = 30.0
 """A PLC may stop the belt for a fault, and then no picture comes to clear it. So it lapses, to be raised again by the
 first picture that shows it, before that slate's verdict."""
 
-_ROWS = 32
+_END_ROWS = 16
+_UNLIT = 1 / 256  # Of full scale. Teaching records no belt as darker than half of this.
 _CLIPPED = 0.98
 _STREAK_DEPTH = 0.04
 _STREAK_WIDEST_PX = 40
@@ -35,8 +36,18 @@ def clipped_share(image: Image, recipe: Recipe) -> float:
     return float(clipped.mean()) if clipped.size else 0.0
 
 
+def _belt_level(ratio: np.ndarray, belt_is_lighter: bool) -> tuple[float, float]:
+    """From each column's level over the taught belt's: that of the columns that show belt, and their share."""
+    # A slate hides most columns but never all, and moves the ratio one way only.
+    level = float(np.percentile(ratio, 96 if belt_is_lighter else 4, method="nearest"))
+    for _ in range(4):  # From the fringe of a mottled belt's levels to their middle.
+        belt = np.abs(ratio - level) <= 0.15 * level + 1e-3
+        level = float(np.percentile(ratio[belt], 50, method="nearest"))
+    return level, float(belt.mean())
+
+
 class LightMeter:
-    """Compares the first rows of each frame with the belt that a recipe was taught on."""
+    """Compares the first and last rows of each frame with the belt that a recipe was taught on."""
 
     def __init__(self, recipe: Recipe, health: Health, conditions: Conditions) -> None:
         self.lamp: float | None = None
@@ -50,7 +61,7 @@ class LightMeter:
     def look(self, image: Image) -> None:
         """Raise or end the lamp's faults and its warning."""
         taught = self._recipe.belt_profile
-        rows = image.pixels[:_ROWS]
+        rows = np.concatenate([image.pixels[:_END_ROWS], image.pixels[-_END_ROWS:]])
         if image.faults or not rows.size or (taught is not None and len(taught) != rows.shape[1]):
             return
         grey = rows.mean(axis=0, dtype=np.float32).reshape(rows.shape[1], -1).mean(axis=1)
@@ -59,15 +70,14 @@ class LightMeter:
             level = float(np.median(grey)) / self._recipe.slate_level
             self._judge(level if level < self._health.lamp_dead else 1.0)
             return
-        ratio = grey / np.maximum(taught, 1e-3)
-        # A slate hides most columns but never all, and moves the ratio one way only.
-        belt_is_lighter = taught[len(taught) // 2] > self._recipe.slate_level
-        nearly = np.percentile(ratio, 96 if belt_is_lighter else 4)
-        belt = np.abs(ratio - nearly) <= 0.15 * nearly + 1e-3
-        level = float(np.median(ratio[belt])) if belt.any() else float(nearly)
+        lit = taught > max(_UNLIT, 0.25 * np.median(taught))
+        if lit.mean() < 0.5:  # A black background says nothing of the lamp.
+            return
+        ratio = grey / taught
+        level, belt_share = _belt_level(ratio[lit], taught[len(taught) // 2] > self._recipe.slate_level)
         self._judge(level)
-        if belt.mean() > 0.85 and level > self._health.lamp_dead:
-            self._find_streaks(ratio / level)
+        if belt_share > 0.85 and level > self._health.lamp_dead:
+            self._find_streaks(np.where(lit, ratio / level, 1))
 
     def _judge(self, level: float) -> None:
         self._levels.append(level)

@@ -1,7 +1,10 @@
 """What the station concludes from the simulator's pictures of a failing rig or process."""
 
 from dataclasses import replace
+from types import SimpleNamespace
 
+import cv2
+import numpy as np
 import pytest
 
 from acquisition.image import Image
@@ -9,6 +12,7 @@ from grading.verdict import Defect, Inspection, Verdict
 from inspection.inspector import inspect
 from inspection.line.conditions import Conditions
 from inspection.line.config import Health
+from inspection.line.light import LightMeter
 from inspection.line.plc.registers import Alarm, Fault
 from inspection.line.watch import Watch
 from inspection.records.database import open_station
@@ -72,6 +76,30 @@ def test_a_fading_lamp_warns_while_slates_still_pass(lookout, small_recipe):
 
 def test_darker_paint_is_not_blamed_on_the_lamp(lookout):
     assert lookout.see(30, belt_options={}, brightness=-0.08) == ["paint_drift"]
+
+
+def mottled(seed):
+    blotches = cv2.GaussianBlur(np.random.default_rng(seed).normal(size=(128, 2048)), (0, 0), 8)
+    return 1 + 0.12 * blotches / blotches.std()
+
+
+@pytest.mark.parametrize(
+    ("taught", "seen_over_taught", "can_tell"),
+    [
+        (np.full(2048, 0.1), mottled, True),
+        (np.r_[np.zeros(200), np.full(1848, 0.1)], lambda _: np.ones((128, 1)), True),
+        (np.full(2048, 0.1), lambda _: np.linspace(0.85, 1.15, 128)[:, None], True),
+        (np.zeros(2048), lambda _: np.ones((128, 1)), False),
+    ],
+    ids=["mottled belt", "unlit margin", "area camera lit from one end", "black gap between rollers"],
+)
+@pytest.mark.parametrize("lamp", [1.0, 0.7])
+def test_the_lamp_is_judged_rightly_on_other_rigs_at_16_bits(lookout, taught, seen_over_taught, can_tell, lamp):
+    recipe = SimpleNamespace(belt_profile=np.maximum(taught, 1 / 512), slate_level=0.3, bits=16)  # As teaching has it.
+    meter = LightMeter(recipe, Health(), lookout.conditions)
+    for seed in range(12):
+        meter.look(Image((65535 * lamp * taught * seen_over_taught(seed)).astype(np.uint16), 16))
+    assert lookout.codes() == (["lamp_dim"] if can_tell and lamp < 1 else [])
 
 
 def failed_at(across):
