@@ -13,6 +13,7 @@ NO_SLATE = "the camera saw no slate for the PLC's token"
 NO_TOKEN = "the PLC wrote no token for this slate"
 AMBIGUOUS = "the PLC's token could be another slate's"
 BELT_STOPPED = "the belt stopped between the photo-eye and the camera"
+OVERTAKEN = "another slate passed the photo-eye between this one's token and its frame"
 REUSED = "the PLC used this token for an earlier slate too"
 
 # How long settled tokens and edges are kept, as rivals to an edge that is told late.
@@ -105,6 +106,10 @@ class Pairer:
         sighting.settled = True
         if self._stopped_between(token.at_s, edge.at_s):
             return Pairing(edge.slate, token, BELT_STOPPED)
+        # With two slates between eye and camera, a change of speed could put the wrong one in the window.
+        first_s, last_s = sorted((token.at_s, edge.at_s))
+        if any(first_s < other.token.at_s < last_s for other in self._sightings):
+            return Pairing(edge.slate, token, OVERTAKEN)
         return Pairing(edge.slate, token, REUSED if token.reused else None)
 
     def _fits(self, token: Token, edge: _Edge) -> bool:

@@ -49,6 +49,13 @@ def test_only_a_stop_between_eye_and_camera_matters():
     assert play([token, *stop(0, 0.9), *stop(1.25, 9)], [1.2]) == [Pairing(0, token)]
 
 
+def test_a_belt_at_double_speed_does_not_give_a_slate_the_token_before_its_own():
+    """The window suits a frame that ends 0.9 s after its token, and the frames now end after 0.45 s."""
+    tokens = [Token(n + 1, n * 0.5) for n in range(5)]
+    pairings = play(tokens, [token.at_s + 0.45 for token in tokens], (800, 1000))
+    assert all(pairing.doubt for pairing in pairings)
+
+
 def test_an_edge_told_too_late_does_not_take_an_answered_token():
     pairer = Pairer(WINDOW_MS)
     pairer.note(Token(1, 0.0))
@@ -60,11 +67,11 @@ def test_an_edge_told_too_late_does_not_take_an_answered_token():
 @seeded
 @given(
     st.lists(st.tuples(st.booleans(), st.booleans(), st.integers(-90, 90)), max_size=25),
-    st.sampled_from([-700, 0, 200, 2300]),
+    st.sampled_from([-300, 0, 200, 400]),
     st.sampled_from([0.0, 0.4]),
 )
 def test_a_miss_costs_only_its_own_slate(slates, travel_ms, lag_s):
-    """The eye or the camera misses slates at random, with the eye after, at, or several slates before the camera."""
+    """The eye or the camera misses slates at random, with the eye after, at, or before the camera."""
     tokens = {n: Token(n + 1, n * 0.5) for n, (by_eye, _, _) in enumerate(slates) if by_eye}
     edges = {n: n * 0.5 + (travel_ms + off_ms) / 1000 for n, (_, by_camera, off_ms) in enumerate(slates) if by_camera}
     pairings = play(tokens.values(), list(edges.values()), (travel_ms - 100, travel_ms + 100), lag_s)
@@ -82,4 +89,5 @@ def test_any_traffic_settles_once_and_as_hindsight_would(token_ticks, edge_ticks
     assert sorted(each.token.value for each in pairings if each.token) == [token.value for token in tokens]
     fits = [(slate, token) for slate, at_s in enumerate(edges_s) for token in tokens if 0.1 < at_s - token.at_s < 0.3]
     alone = {(slate, token) for slate, token in fits if sum(s == slate or t == token for s, t in fits) == 1}
+    alone = {(slate, token) for slate, token in alone if not any(token.at_s < t.at_s < edges_s[slate] for t in tokens)}
     assert {(each.slate, each.token) for each in pairings if each.doubt is None} == alone
