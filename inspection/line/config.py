@@ -116,11 +116,11 @@ class Plant(_Table):
 
     url: str
 
-    @field_validator("url")
+    @field_validator("url", mode="before")
     @classmethod
-    def _without_password(cls, url: str) -> str:
+    def _without_password(cls, url: Any) -> Any:
         try:
-            plant_url(url)
+            plant_url(str(url))
         except UserError as error:
             raise ValueError(str(error)) from None
         return url
@@ -189,6 +189,15 @@ class LineConfig(_Table):
     def _one_source(self) -> Self:
         if [self.camera, self.simulator, self.folder].count(None) != 2:
             raise ValueError("needs exactly one of the tables [camera], [simulator] and [folder]")
+        return self
+
+    @model_validator(mode="after")
+    def _token_comes_in_time(self) -> Self:
+        if self.mode != "continuous" and self.plc.token_window_ms:  # Here a slate's leading edge is its last line too.
+            earliest_ms, latest_ms = self.plc.token_window_ms
+            if (wait_ms := max(latest_ms, 0) - earliest_ms) >= self.plc.deadline_ms:
+                advice = "narrow it, or raise plc.deadline_ms"
+                raise ValueError(f"plc.token_window_ms can hold a verdict back for {wait_ms:g} ms; {advice}")
         return self
 
     @model_validator(mode="after")

@@ -60,7 +60,7 @@ def plant_url(address: str) -> URL:
         url = None
     if url is None or url.get_backend_name() not in ("postgresql", "postgres"):
         raise UserError("the plant database's address must look like postgresql://USER@HOST:5432/NAME")
-    if url.password is not None or "password" in url.query:
+    if url.password is not None or any("password" in key.lower() for key in url.query):
         raise UserError(f"take the password out of the plant database's address, and put it in {PASSWORD_VARIABLE}")
     return url
 

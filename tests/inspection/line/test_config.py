@@ -44,6 +44,10 @@ def test_paths_start_from_the_file_as_notepad_saves_it(tmp_path):
         ("[camera]\n[health]\nlamp_dim = 0.99", "health: lamp_dead must be under lamp_dim"),
         ('[camera]\n[plant]\nurl = "postgresql://me:hunter2@127.0.0.1/plant"', "plant.url: take the password out"),
         ('[camera]\n[plant]\nurl = "postgresql://127.0.0.1/plant"\npassword = "hunter2"', "plant.password is not a"),
+        ('[camera]\n[plant]\nurl = "postgresql://127.0.0.1/plant?sslpassword=hunter2"', "take the password out"),
+        ('[camera]\n[[plant]]\nurl = "postgresql://me:hunter2@127.0.0.1/plant"', "plant: must be a table"),
+        ('[camera]\n[plant]\nurl = ["postgresql://me:hunter2@127.0.0.1/plant"]', "plant.url: the plant database's"),
+        ('[camera]\nmode = "area"\n[plc]\ntoken_window_ms = [0, 600]', "plc.token_window_ms can hold a verdict back"),
         ('plant = "postgresql://me:hunter2@127.0.0.1/plant"\n[camera]', "plant: must be a table"),
     ],
 )
