@@ -47,6 +47,7 @@ log = logging.getLogger(__name__)
 
 _ALIVE_S = 5.0
 _DROP_WARNING_S = 60.0
+_GIVE_UP_S = 60.0  # A thread that hangs cannot be killed, so only a new process cures it.
 _LAST_READ_S = 0.3  # For the PLC to read the last verdict while the station is still ready.
 
 
@@ -107,13 +108,17 @@ class Daemon:
         notify("READY=1")
 
     def _run(self, link: PlcLink) -> None:
-        station, alive_s = self.station, 0.0
+        station, alive_s, stalled_s = self.station, 0.0, None
         try:
             while not station.loop.finished:
                 station.loop.turn()
                 self._tidy(link)
                 if not station.loop.working:
+                    stalled_s = stalled_s or time.monotonic()
+                    if time.monotonic() > stalled_s + _GIVE_UP_S:
+                        raise RuntimeError("inspection or the source of frames hangs; the station must start again")
                     continue
+                stalled_s = None
                 link.plc.beat()
                 station.beat_s = time.monotonic()
                 if station.beat_s > alive_s + _ALIVE_S:
@@ -135,6 +140,8 @@ class Daemon:
         station.ledger.flush()
         error = station.ledger.error
         station.conditions.set(Fault.RECORDS, error and f"the records cannot be written: {error}")
+        if error is None and (lost := station.ledger.take_lost()):
+            station.conditions.mention("records_lost", f"{lost} writes were lost while the database refused them")
         station.conditions.expire()
         link.show(station.loop.counts)
 

@@ -26,6 +26,13 @@ def image_path(data: Path, slate_number: int) -> Path:
     return data / "archive" / f"{slate_number // 1000:06d}" / f"{slate_number:09d}{SUFFIX}"
 
 
+def images_after(data: Path, slate_number: int) -> list[Path]:
+    """The archived images of later slates than this one."""
+    last = image_path(data, slate_number)
+    folders = [folder for folder in last.parent.parent.glob("[0-9]*") if folder >= last.parent]
+    return [path for folder in folders for path in folder.glob(f"*{SUFFIX}") if path > last]
+
+
 def load_image(data: Path, slate_number: int) -> Image:
     """A slate's archived image, with its bit depth and faults. Raises AcquisitionError if it is gone or damaged."""
     return read_archived(image_path(data, slate_number))

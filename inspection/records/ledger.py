@@ -15,6 +15,7 @@ from inspection.records.database import reason
 log = logging.getLogger(__name__)
 
 RETRY_S = 0.2
+MOST_HELD = 20_000  # A slate takes up to four. Running out of memory would lose them all.
 _WRITES_A_COMMIT = 100
 
 Write = Sequence[Executable]
@@ -28,6 +29,7 @@ class Ledger:
         """`wait_s` is how long a write may wait for another writer."""
         self.error: str | None = None
         """Why writes are being held, until all of them are on disk."""
+        self._lost = 0
         self._connection = engine.connect()
         self._wait_s = wait_s
         self._retry_s = 0.0
@@ -40,10 +42,19 @@ class Ledger:
         return len(self._held)
 
     def post(self, *statements: Executable) -> None:
-        """Write soon, after all that was posted before."""
+        """Write soon, after all that was posted before. With MOST_HELD waiting, it is only counted as lost."""
         with self._progress:
+            if self.backlog >= MOST_HELD:
+                self._lost += 1
+                return
             self._held.append(statements)
             self._posted += 1
+
+    def take_lost(self) -> int:
+        """Return how many posts were lost since the last call."""
+        with self._progress:
+            lost, self._lost = self._lost, 0
+        return lost
 
     def wait(self, timeout_s: float) -> bool:
         """Wait until all that has been posted is on disk."""
@@ -71,7 +82,7 @@ class Ledger:
         while self._held and self._commit(_WRITES_A_COMMIT, ()):
             pass
         if self._held:
-            log.error("records were lost", extra={"fields": {"writes": self.backlog, "cause": self.error}})
+            log.error("records were lost", extra={"fields": {"writes": self.backlog + self._lost, "cause": self.error}})
         self._connection.invalidate()  # Its short timeout must not return to the pool.
         self._connection.close()
 

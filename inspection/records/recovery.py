@@ -1,11 +1,12 @@
 """Picking up a station's records where the last run left them, however it ended."""
 
+import shutil
 from pathlib import Path
 
 from sqlalchemy import func, select, text
 from sqlalchemy.orm import Session
 
-from inspection.records.archive import image_path
+from inspection.records.archive import image_path, images_after
 from inspection.records.columns import now
 from inspection.records.models import Archived, Category, EventRow, InspectionRow, StationRow
 
@@ -20,6 +21,7 @@ def resume(session: Session, data: Path, name: str) -> StationRow:
             path = image_path(data, slate.slate_number)
             slate.archive = Archived.KEPT if path.exists() else Archived.DROPPED
             slate.archive_bytes = path.stat().st_size if path.exists() else 0
+    _set_aside(data, images_after(data, last_slate_number(session)))
     station = session.scalars(select(StationRow)).first()
     if station is None:
         session.add(station := StationRow(name=name))
@@ -33,6 +35,14 @@ def resume(session: Session, data: Path, name: str) -> StationRow:
 def last_slate_number(session: Session) -> int:
     """0 in a new data folder."""
     return session.scalar(select(func.max(InspectionRow.slate_number))) or 0
+
+
+def _set_aside(data: Path, images: list[Path]) -> None:
+    """These outlived their rows. New slates are about to take their numbers, and would overwrite or inherit them."""
+    folder = data / "unrecorded" / f"{now():%Y%m%dT%H%M%S%fZ}"
+    for path in images:
+        folder.mkdir(parents=True, exist_ok=True)
+        shutil.move(path, folder)
 
 
 def _note_downtime(session: Session, station: StationRow) -> None:

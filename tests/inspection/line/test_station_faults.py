@@ -7,14 +7,17 @@ import threading
 import time
 from contextlib import closing, suppress
 
+import pytest
 from pymodbus.client import ModbusTcpClient
 from sqlalchemy import select
 
-from grading.verdict import Verdict
+from grading.verdict import Inspection, Verdict
 from inspection import inspector
+from inspection.line import daemon
 from inspection.line.loop import OVERLOADED
 from inspection.line.plc.registers import Alarm, Fault
 from inspection.line.teller import INTERRUPTED, LATE, UNRECORDED
+from inspection.records import ledger
 from inspection.records.database import DATABASE_FILE, open_plant
 from inspection.records.models import InspectionRow
 from tests.acquisition.genicam.fake_camera import wait_until
@@ -52,6 +55,20 @@ def test_under_overload_every_slate_is_rejected_in_time_and_the_heartbeat_stops(
     assert (rows[0].verdict, rows[0].told, rows[0].told_cause) == ("pass", "uninspected", LATE)
     assert rows[6].cause == OVERLOADED
     assert "overload" in {event.code for event in line.events("fault")}
+
+
+def test_inspection_that_hangs_for_good_ends_the_daemon_so_that_it_is_started_again(make_line, sound, monkeypatch):
+    line, go_on = make_line(plc={"deadline_ms": 1500, "stall_s": 0.5}).start(), threading.Event()
+    monkeypatch.setattr(daemon, "_GIVE_UP_S", 0.1)
+    monkeypatch.setattr(inspector, "inspect", lambda *_: go_on.wait() and Inspection.uninspected("released"))
+    try:
+        line.send(strips(sound[0]))
+        assert line.daemon.wait(60)
+        with pytest.raises(RuntimeError, match="hangs"):
+            line.stop()
+    finally:
+        go_on.set()
+    assert [row.told for row in line.slates()] == ["uninspected"]
 
 
 def test_a_pass_that_reaches_the_disk_too_late_is_withdrawn(make_line, sound, monkeypatch):
@@ -106,6 +123,21 @@ def test_a_locked_database_rejects_slates_and_their_records_follow(make_line, so
     rows = line.finish()
     assert [(row.verdict, row.told) for row in rows[:2]] == [("pass", "uninspected")] * 2
     assert rows[1].told_cause == UNRECORDED
+
+
+def test_records_that_wait_for_the_database_are_bounded_and_a_loss_is_recorded(make_line, sound, monkeypatch):
+    line = make_line(plc={"stall_s": 1}).start()
+    wait_until(lambda: line.station.ledger.backlog == 0)
+    monkeypatch.setattr(ledger, "MOST_HELD", 8)
+    with closing(sqlite3.connect(line.data / DATABASE_FILE, timeout=60)) as other:
+        other.execute("BEGIN EXCLUSIVE")
+        assert [line.convey(sound[0]) for _ in range(5)] == [UNINSPECTED] * 5
+        assert line.station.ledger.backlog == 8
+    line.wait_for_fault(Fault.NONE)
+    assert line.convey(sound[0]) is PASS
+    line.stop()
+    assert "records_lost" in {event.code for event in line.events("warning")}
+    assert line.slates()[-1].slate_number == 6
 
 
 def test_a_clock_that_steps_back_changes_only_the_dates(make_line, sound, flawed, monkeypatch):

@@ -28,6 +28,16 @@ def test_what_a_crash_left_open_is_closed(tmp_path, station):
         assert last_slate_number(session) == 3
 
 
+def test_images_newer_than_a_restored_database_are_set_aside_before_their_numbers_are_used_again(tmp_path, station):
+    for number in (998, 999, 1000):
+        save_image(tmp_path, number, IMAGE)
+    with Session(station) as session:
+        session.add(InspectionRow(station="a", slate_number=998, verdict="fail", archive="kept"))
+        resume(session, tmp_path, "a")
+    places = {int(path.stem): path.relative_to(tmp_path).parts[0] for path in tmp_path.rglob("*.slate")}
+    assert places == {998: "archive", 999: "unrecorded", 1000: "unrecorded"}
+
+
 def test_two_daemons_cannot_share_a_data_folder(tmp_path):
     with locked(tmp_path), pytest.raises(UserError, match="another slatecheck is running"), locked(tmp_path):
         pass
