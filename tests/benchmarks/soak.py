@@ -3,12 +3,14 @@
     python -m tests.benchmarks.soak WORK_DIR --slates 5000 --rate 4
     python -m tests.benchmarks.soak WORK_DIR --slates 300 --rate 1 --rejects 1 --teach
 
-The camera and the PLC are played from this process, on the same cores. WORK_DIR keeps the taught recipe between runs.
+The camera and the PLC are played from this process, on the same cores, beside a PostgreSQL server of its own. WORK_DIR
+keeps the taught recipe between runs. `holds` says which targets were met, and the exit status is 1 if any was not.
 """
 
 import argparse
 import json
 import logging
+import sys
 import tempfile
 import threading
 import time
@@ -18,6 +20,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
+from sqlalchemy import func, select
 
 from acquisition.files import find_images
 from acquisition.simulator.dataset import write_set
@@ -27,12 +30,16 @@ from acquisition.simulator.scenes import SCENES
 from inspection.errors import UserError
 from inspection.line.background import run_in_background
 from inspection.recipe import Setup, load_recipe
+from inspection.records.database import open_plant
+from inspection.records.models import InspectionRow
 from inspection.teach import teach
 from tests.acquisition.genicam.fake_camera import FakeCamera, build_producer
 from tests.inspection.line.rig import Line
+from tests.inspection.records.postgres import running_postgres
 
 STRIP_ROWS = 128
 POOL = 20
+MOST_P99_MS, MOST_MB, MOST_GROWTH_MB = 300, 1000, 20
 
 
 def teach_into(work, out, scene):
@@ -82,11 +89,41 @@ def keep_teaching(work, scene, stop, lessons):
 
 
 def sample_memory(pid, stop, samples_mb):
-    """The daemon and its camera process together: resident, where pages that they share count twice, and private."""
+    """The daemon and its camera process together: resident, where pages that they share count twice, and private.
+
+    Then what the teaching process adds, which is its private memory, since it loads the same libraries.
+    """
     daemon = psutil.Process(pid)
     while not stop.wait(1):
-        usage = [each.memory_info() for each in [daemon, *daemon.children(recursive=True)]]
-        samples_mb.append(np.sum([(each.rss, each.rss - each.shared) for each in usage], axis=0) / 1e6)
+        with suppress(psutil.NoSuchProcess):
+            usage = [each.memory_info() for each in [daemon, *daemon.children(recursive=True)]]
+            teachers = [each.memory_info() for each in psutil.Process().children() if each.nice() > daemon.nice()]
+            teaching = sum(each.rss - each.shared for each in teachers)
+            resident, shared = np.sum([(each.rss, each.shared) for each in usage], axis=0)
+            samples_mb.append(np.array([resident, resident - shared, teaching]) / 1e6)
+
+
+def count_forwarded(url):
+    plant = open_plant(url)
+    with plant.connect() as connection:
+        count = connection.scalar(select(func.count()).select_from(InspectionRow))
+    plant.dispose()
+    return count
+
+
+def targets_met(result, options):
+    """Memory is compared from the second fifth on, since the first is warming up."""
+    private_mb = result["private_mb_by_fifth"]
+    return {
+        "none_lost": options.slates == result["recorded"] == result["read_by_plc"] == result["forwarded"],
+        "all_inspected": not result["causes"],
+        "no_image_dropped": not result["archive"]["dropped"],
+        "rate": result["slates_per_s"] >= 0.99 * options.rate,
+        "rejects": result["told"]["fail"] == options.slates or options.rejects < 1,
+        "p99": result["last_line_to_plc_ms"]["p99"] < MOST_P99_MS,
+        "memory": result["peak_mb_with_teaching"] < MOST_MB,
+        "no_growth": private_mb[-1] - max(private_mb[:2]) <= MOST_GROWTH_MB,
+    }
 
 
 def play_gate(line, belt, slates):
@@ -124,12 +161,15 @@ def soak(line, scene, work, options):
         "sent": options.slates,
         "slates_per_s": round((options.slates - 1) / (last_lines_s[-1] - last_lines_s[0]), 2),
         "recorded": len(rows),
+        "read_by_plc": len(read_s),
+        "forwarded": count_forwarded(line.values["plant"]["url"]),
         "told": Counter(row.told for row in rows),
         "causes": Counter(row.told_cause or row.cause for row in rows if row.told == "uninspected"),
         "archive": Counter(row.archive for row in rows),
         "last_line_to_plc_ms": percentiles(latencies_ms),
         "inspect_ms": percentiles([row.inspect_ms or 0 for row in rows]),
-        "peak_mb": round(np.max(memory_mb)),
+        "peak_mb": round(max(resident for resident, _, _ in memory_mb)),
+        "peak_mb_with_teaching": round(max(resident + teaching for resident, _, teaching in memory_mb)),
         "private_mb_by_fifth": [round(np.median(part[:, 1])) for part in np.array_split(memory_mb, 5) if len(part)],
         "recipes_taught": len(lessons),
     }
@@ -151,7 +191,7 @@ def main():
     logging.getLogger("pymodbus").setLevel(logging.CRITICAL)  # It complains until the daemon listens.
     scene, work = SCENES[options.product], options.work.absolute() / options.product
     recipe = taught(work, scene)
-    with tempfile.TemporaryDirectory(dir=work) as name:
+    with tempfile.TemporaryDirectory(dir=work) as name, running_postgres() as postgres:
         folder = Path(name)
         pixel_format = "RGB8" if scene.rig.channels == 3 else "Mono8"
         camera = FakeCamera(
@@ -159,10 +199,14 @@ def main():
         )
         line = Line(folder, camera, recipe)
         line.values |= {"plc": {"port": 0}, "archive": {"quota_gb": 2}}  # The defaults, with a quota that is reached.
+        line.values["plant"] = {"url": postgres.new_database()}
         try:
-            print(json.dumps(soak(line, scene, work, options), indent=2))
+            result = soak(line, scene, work, options)
         finally:
             line.stop()
+    holds = targets_met(result, options)
+    print(json.dumps(result | {"holds": holds}, indent=2))
+    sys.exit(0 if all(holds.values()) else 1)
 
 
 if __name__ == "__main__":
