@@ -21,11 +21,13 @@ from inspection.display.users import LONGEST_NAME, Role, password_fits, user_nam
 from inspection.line.config import Web
 from inspection.records.models import UserRow
 
+ENGINEER_IDLE_S = 15 * 60
+"""An engineer who walks away from a shared panel does not leave the limits open to the next person."""
 CHANGING_LASTS_S = 12 * 3600
 VIEWING_LASTS_S = 30 * 24 * 3600
 """A panel on the wall goes on showing the line long after its sign-in has stopped allowing changes."""
 
-_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-forwarded-proto", "x-real-ip")
 
 
 class SignInNeeded(Exception):
@@ -52,13 +54,31 @@ def host_names(web: Web) -> list[str]:
     return [f"[{name}]" if name.count(":") > 1 and not name.startswith("[") else name for name in names]
 
 
-def allow(visitor: Visitor | None, role: Role) -> str:
-    """The visitor's name, if they may make a change that needs this role. Raises SignInNeeded."""
+def allow(request: Request, role: Role) -> str:
+    """The admitted visitor's name, if they may make a change that needs this role. Raises SignInNeeded."""
+    visitor: Visitor | None = request.state.visitor
     if visitor is None or not visitor.may_change:
         raise SignInNeeded(f"Sign in as an {role} to make this change.")
-    if role is Role.ENGINEER and visitor.role is not Role.ENGINEER:
-        raise SignInNeeded("Only an engineer may make this change.", 403)
+    if role is Role.ENGINEER:
+        if visitor.role is not Role.ENGINEER:
+            raise SignInNeeded("Only an engineer may make this change.", 403)
+        if time.time() - request.session["worked_s"] > ENGINEER_IDLE_S:
+            raise SignInNeeded("Sign in again as an engineer to make this change.")
+        request.session["worked_s"] = time.time()
     return visitor.name
+
+
+def refuse_clear_text(request: Request) -> None:
+    """Raises HTTPException where a password would cross a network unencrypted.
+
+    This guards against a mistake in setting up, so it takes the word of a proxy or of the Host header. The second
+    is how a browser on the station reaches a container.
+    """
+    encrypted = "https" in (request.url.scheme, request.headers.get("x-forwarded-proto"))
+    direct = _is_loopback(_address(request)) and not _proxied(request)
+    if not (encrypted or direct or _is_loopback(request.url.hostname or "")):
+        advice = "Set web.tls_certificate and web.tls_key, or have the proxy send X-Forwarded-Proto: https."
+        raise HTTPException(403, f"Signing in over the network needs HTTPS. {advice}")
 
 
 class Door:
@@ -82,8 +102,7 @@ class Door:
 
     def open_to(self, request: Request) -> bool:
         """Whether this request may view with no sign-in."""
-        proxied = any(header in request.headers for header in _PROXY_HEADERS)
-        return self._loopback_only and not proxied and _is_loopback(_address(request))
+        return self._loopback_only and not _proxied(request) and _is_loopback(_address(request))
 
     def visitor(self, request: Request) -> Visitor | None:
         """Who the request's cookie is for. The user is looked up each time, so that a removal acts at once."""
@@ -115,7 +134,7 @@ class Door:
         self._forget_expired()
         token = secrets.token_hex(32)
         self._ticket(token, user).touch(mode=0o600)
-        request.session.update(name=name, token=token)
+        request.session.update(name=name, token=token, worked_s=time.time())
 
     def sign_out(self, request: Request) -> None:
         """End the request's sign-in, if it has one."""
@@ -138,6 +157,10 @@ class Door:
 
 def _address(request: Request) -> str:
     return request.client.host if request.client else ""
+
+
+def _proxied(request: Request) -> bool:
+    return any(header in request.headers for header in _PROXY_HEADERS)
 
 
 def _is_loopback(host: str) -> bool:

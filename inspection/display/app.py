@@ -48,7 +48,6 @@ def create_display(station: Station) -> FastAPI:
         session_cookie=f"slatecheck-{config.web.port}",  # Browsers share cookies between one machine's ports.
         max_age=VIEWING_LASTS_S,
         same_site="strict",
-        https_only=config.web.tls_certificate is not None,
     )
     middleware = [
         Middleware(SameSiteOnly),

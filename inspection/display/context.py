@@ -61,11 +61,11 @@ def admit(request: Request, display: Here) -> None:
 
 
 async def _operator(request: Request) -> str:
-    return allow(request.state.visitor, Role.OPERATOR)
+    return allow(request, Role.OPERATOR)
 
 
 async def _engineer(request: Request) -> str:
-    return allow(request.state.visitor, Role.ENGINEER)
+    return allow(request, Role.ENGINEER)
 
 
 def _slate(slate_number: Annotated[int, Path(ge=0, le=LARGEST_NUMBER)], display: Here) -> InspectionRow:

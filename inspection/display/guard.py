@@ -20,7 +20,7 @@ REPORT_POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; b
 
 
 class SameSiteOnly:
-    """ASGI middleware. A route may replace any of the headers that it adds."""
+    """ASGI middleware. It also keeps the cookie to TLS, if it was set over TLS. A route may replace its headers."""
 
     def __init__(self, app: ASGIApp) -> None:
         self._app = app
@@ -31,12 +31,19 @@ class SameSiteOnly:
                 headers = MutableHeaders(scope=message)
                 for name, value in _EVERY_ANSWER.items():
                     headers.setdefault(name, value)
+                if "set-cookie" in headers and _over_tls(scope):
+                    headers["set-cookie"] += "; secure"
             await send(message)
 
         app = self._app
         if scope["type"] == "http" and _from_another_site(scope["method"], Headers(scope=scope)):
             app = PlainTextResponse("Refused: this request came from another site.", 403)
         await app(scope, receive, send_with_headers)
+
+
+def _over_tls(scope: Scope) -> bool:
+    """Behind a proxy, only the browser's Origin says so."""
+    return scope["scheme"] == "https" or Headers(scope=scope).get("origin", "").startswith("https:")
 
 
 def _from_another_site(method: str, headers: Headers) -> bool:

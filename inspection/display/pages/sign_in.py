@@ -2,19 +2,20 @@
 
 import re
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 
+from inspection.display.access import refuse_clear_text
 from inspection.display.context import Answer, Here, Text
 
 router = APIRouter()
 
 
-@router.get("/sign-in")
+@router.get("/sign-in", dependencies=[Depends(refuse_clear_text)])
 def sign_in_page(request: Request, display: Here, next: str = "/") -> Response:
     return display.page(request, "sign_in", next=_on_this_site(next))
 
 
-@router.post("/sign-in")
+@router.post("/sign-in", dependencies=[Depends(refuse_clear_text)])
 def sign_in(request: Request, display: Here, name: Text = "", password: Text = "", next: Text = "") -> Answer:
     display.door.sign_in(request, name, password)
     return {"go": next and _on_this_site(next)}

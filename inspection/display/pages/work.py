@@ -23,7 +23,7 @@ def follow(display: Here, slot: Slot) -> Answer:
 @router.post("/cancel")
 def cancel(request: Request, display: Here, slot: Literal["collecting", "recipe", "report"]) -> Answer:
     """It takes the same role as starting the work."""
-    who = "" if slot == "report" else allow(request.state.visitor, Role.ENGINEER)
+    who = "" if slot == "report" else allow(request, Role.ENGINEER)
     if slot == "collecting":
         display.station.cancel_collect(who)
         return {"go": "/recipes"}

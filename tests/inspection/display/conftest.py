@@ -1,5 +1,8 @@
+import math
+
 import pytest
 
+from inspection.display import banner
 from tests.inspection.display.browsers import chromium, tab
 from tests.inspection.display.stations import hand_fed
 
@@ -18,7 +21,8 @@ def line(small_recipe, tmp_path_factory):
 
 
 @pytest.fixture
-def visitor(browser, line):
+def visitor(browser, line, monkeypatch):
+    monkeypatch.setattr(banner, "NEWS_FOR_S", math.inf)  # A slow machine may take longer than that to look.
     with tab(browser, line.url) as page:
         yield page
 

@@ -6,7 +6,7 @@ import time
 import pytest
 from fastapi.routing import APIRoute
 
-from inspection.display import pages
+from inspection.display import access, pages
 from inspection.display.access import CHANGING_LASTS_S, VIEWING_LASTS_S
 from inspection.display.users import Role, add_user, one_off_sign_in, remove_user, set_password
 from tests.inspection.display.stations import PASSWORD, hand_fed
@@ -71,6 +71,25 @@ def test_served_beyond_loopback_viewing_needs_a_sign_in(tmp_path):
 def test_a_proxy_does_not_count_as_loopback(line):
     with line.client() as client:
         assert client.get("/", headers={"X-Forwarded-For": "192.0.2.1"}).status_code == 401
+
+
+def test_no_password_is_asked_for_or_taken_over_a_network_in_the_clear(tmp_path):
+    web, olive = {"port": 0, "allowed_hosts": ["line-1.example"]}, {"name": "olive", "password": PASSWORD}
+    from_afar = {"Host": "line-1.example", "X-Forwarded-For": "192.0.2.1"}
+    with hand_fed(tmp_path, web=web) as line, line.client(headers=from_afar) as client:
+        for answer in (client.get("/sign-in"), client.post("/sign-in", data=olive)):
+            assert (answer.status_code, "needs HTTPS" in answer.text) == (403, True)
+        over_tls = {"X-Forwarded-Proto": "https", "Origin": "https://line-1.example"}
+        assert client.post("/sign-in", data=olive, headers=over_tls).headers["set-cookie"].endswith("; secure")
+
+
+def test_an_engineer_who_has_been_idle_signs_in_again(line, monkeypatch):
+    with line.client("erin") as client:
+        assert "set-cookie" in client.post("/shadow", data={"on": False}).raise_for_status().headers
+        monkeypatch.setattr(access, "ENGINEER_IDLE_S", 0)
+        assert client.post("/shadow", data={"on": True}).status_code == 401
+        assert client.post("/lot", data={"lot": "idle"}).status_code == 200
+    assert not line.station.status().shadow
 
 
 def test_repeated_failures_must_wait_and_name_no_user(line):
