@@ -1,7 +1,6 @@
 """Statistics for scoring verdicts against labels, and for charting a line's reject rate."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -61,26 +60,18 @@ def count_over(scores: ArrayLike, thresholds: ArrayLike) -> np.ndarray:
 
 def auroc(good: ArrayLike, defective: ArrayLike) -> float | None:
     """The chance that a defective slate scores above a good one, ties counting half. None if either is empty."""
-    ordered, others = np.sort(np.asarray(good, dtype=float)), np.asarray(defective, dtype=float)
-    if not ordered.size or not others.size:
+    if not np.size(good) or not np.size(defective):
         return None
-    twice_below = np.searchsorted(ordered, others, side="left") + np.searchsorted(ordered, others, side="right")
-    return float(twice_below.sum() / (2 * ordered.size * others.size))
+    from sklearn.metrics import auc
+
+    return float(auc(*roc(good, defective)))
 
 
 def roc(good: ArrayLike, defective: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
     """The shares of good and of defective slates that fail as the threshold falls, from (0, 0) to (1, 1)."""
-    thresholds = np.append(np.union1d(good, defective)[::-1], -np.inf)
-    return count_over(good, thresholds) / np.size(good), count_over(defective, thresholds) / np.size(defective)
+    from sklearn.metrics import roc_curve  # Here, since importing it takes a second and most callers want only rates.
 
-
-def confusion(truth: Sequence[str], said: Sequence[str], names: Sequence[str]) -> np.ndarray:
-    """Counts, with a row for each true name and a column for each name given, both in the order of `names`."""
-    place = {name: index for index, name in enumerate(names)}
-    table = np.zeros((len(names), len(names)), dtype=np.int64)
-    for true_name, given_name in zip(truth, said, strict=True):
-        table[place[true_name], place[given_name]] += 1
-    return table
+    return roc_curve(np.repeat([0, 1], [np.size(good), np.size(defective)]), np.append(good, defective))[:2]
 
 
 def kappa(table: ArrayLike) -> float | None:
@@ -95,19 +86,16 @@ def kappa(table: ArrayLike) -> float | None:
 
 @dataclass(frozen=True)
 class Overlap:
-    """Pixels that were outlined, that are truly defective, and both. Adding two pools them."""
+    """Pixels that were outlined, that are truly defective, and both."""
 
-    outlined: int = 0
-    true: int = 0
-    both: int = 0
+    outlined: int
+    true: int
+    both: int
 
     @classmethod
     def of(cls, outlined: np.ndarray, true: np.ndarray) -> "Overlap":
         """Compare two boolean masks of one shape."""
         return cls(int(np.count_nonzero(outlined)), int(np.count_nonzero(true)), int(np.count_nonzero(outlined & true)))
-
-    def __add__(self, other: "Overlap") -> "Overlap":
-        return Overlap(self.outlined + other.outlined, self.true + other.true, self.both + other.both)
 
     @property
     def precision(self) -> float | None:

@@ -19,6 +19,7 @@ from inspection.line.station import Station
 from inspection.line.status import Outcome
 from inspection.records.columns import now
 from inspection.records.database import reason
+from inspection.reports.pictures import inline
 
 COUNT_EVERY_S = 1.0
 LAST_REJECTS = 6
@@ -72,12 +73,12 @@ class LiveParts:
     def _pictures(self, outcome: Outcome) -> dict[str, Any]:
         if outcome.image is None or not outcome.image.pixels.size:
             return {}
-        drawn = {"whole": pictures.inline(pictures.overview(outcome.image, outcome.inspection))}
+        drawn = {"whole": inline(pictures.overview(outcome.image, outcome.inspection))}
         if outcome.told is not Verdict.PASS:
             worst = next(iter(outcome.inspection.defects), None)
             closeup = pictures.closeup(outcome.image, worst)
             self._studio.keep((outcome.slate_number, "crop"), closeup)
-            drawn["closeup"] = pictures.inline(closeup) if worst else ""
+            drawn["closeup"] = inline(closeup) if worst else ""
         return drawn
 
     def _count(self) -> dict[str, str]:

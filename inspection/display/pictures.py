@@ -1,6 +1,5 @@
 """Pictures for the pages. Those of recorded slates are made in the studio's process, from the archive."""
 
-import base64
 import functools
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from inspection.inspector import Explanation, explain, inspect
 from inspection.overlay import crop_defect, draw_overlay, viewable
 from inspection.records.archive import load_image
 from inspection.records.revisions import load_revision
+from inspection.reports.pictures import jpeg
 
 CROP_PX = 440
 OVERVIEW_PX = 1000
@@ -25,22 +25,6 @@ _REGION_COLOURS = np.array([(0, 200, 255), (255, 200, 0), (200, 90, 255), (0, 22
 # Someone who looks at a slate goes on to ask for its reference, its layers and an outline.
 _image = functools.lru_cache(1)(load_image)
 _recipe = functools.lru_cache(1)(load_revision)
-
-
-def jpeg(picture: np.ndarray, quality: int = 85) -> bytes:
-    """Encode an RGB picture, with colour at full resolution so that thin outlines stay sharp."""
-    options = [
-        cv2.IMWRITE_JPEG_QUALITY,
-        quality,
-        cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
-        cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,
-    ]
-    return bytes(cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1])
-
-
-def inline(content: bytes) -> str:
-    """A JPEG as an address that holds it."""
-    return f"data:image/jpeg;base64,{base64.b64encode(content).decode()}"
 
 
 def lengthwise(picture: np.ndarray, image: Image) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import Any
 
 from grading.verdict import Defect
 from inspection.records.models import Archived, DefectRow, InspectionRow, LabelRow
+from inspection.reports.page import percent, score
 
 _VERDICTS = {"pass": "PASS", "fail": "FAIL", "uninspected": "NOT INSPECTED"}
 _SHAPE_KINDS = {
@@ -118,6 +119,6 @@ def thousands(count: int) -> str:
 
 _ALL: tuple[Callable[..., Any], ...] = (
     *(verdict_word, sentence, kind_words, defect_name, defect_words, reason, measurement_words),
-    *(label_words, why_no_image, audit_words, points, thousands),
+    *(label_words, why_no_image, audit_words, points, thousands, percent, score),
 )
 FILTERS = {function.__name__: function for function in _ALL}

@@ -110,7 +110,8 @@ def _write(
     if not scored:
         raise UserError("every labelled image is one of the recipe's references; label slates that it was not taught")
     figures = _figures(scored, recipe)
-    copies = Counter(one.digest for one in scored if one.digest)
+    digests = Counter(one.digest for one in scored if one.digest)
+    copies = [one.slate.name for one in scored if digests[one.digest] > 1]
     write_page(
         "accuracy.html",
         out,
@@ -122,14 +123,14 @@ def _write(
         simulated=simulated,
         line=line,
         references=references,
-        copies=[one.slate.name for one in scored if copies[one.digest] > 1],
+        copies=copies,
         mask_problems=[one.mask_problem for one in scored if one.mask_problem],
         uninspected=[one for one in scored if not one.inspected],
         misses=[one for one in scored if one.wrong and one.slate.defective],
         false_rejects=[one for one in scored if one.wrong and not one.slate.defective],
         trials_to_prove=trials_to_prove,
     )
-    return _summary(figures, line) | {"references_left_out": references}
+    return _summary(figures, line) | {"references_left_out": references, "copies": copies}
 
 
 def _figures(scored: Sequence[Scored], recipe: Recipe | None) -> dict[str, Any]:
@@ -139,6 +140,8 @@ def _figures(scored: Sequence[Scored], recipe: Recipe | None) -> dict[str, Any]:
     learnt, trained_on = (kind_names(kinds), set(kinds.get("digests", ()))) if kinds else ((), set())
     return {
         "tally": Tally.of(scored),
+        # A copy of an image is no new trial, so the confidence limits rest on one of each.
+        "sample": Tally.of(list({(one.digest or id(one), one.slate.defective): one for one in scored}.values())),
         "auroc": auroc(good, bad),
         "roc": accuracy_charts.roc_curve(good, bad) if good.size and bad.size else None,
         "histograms": accuracy_charts.score_histograms(good, bad) if good.size or bad.size else None,
@@ -165,12 +168,15 @@ def _summary(figures: dict[str, Any], line: LineRates | None) -> dict[str, Any]:
         "outline_precision": overall.precision,
         "outline_recall": overall.recall,
         "kind_accuracy": naming.right.value if naming else None,
+        "kinds_right": naming.right.count if naming else 0,
+        "kinds_judged": naming.right.total if naming else 0,
         "by_kind": {
             kind: {"slates": row.found.total, "found": row.found.count} for kind, row in figures["by_kind"].items()
         },
     }
     if line is None:
-        for name, rate in (("miss_rate", tally.misses), ("false_reject_rate", tally.false_rejects)):
+        sample = figures["sample"]
+        for name, rate in (("miss_rate", sample.misses), ("false_reject_rate", sample.false_rejects)):
             summary |= {name: rate.value, f"{name}_upper": rate.upper()}
         return summary
     for name, estimate in (("line_miss_rate", line.miss_rate), ("line_false_reject_rate", line.false_reject_rate)):

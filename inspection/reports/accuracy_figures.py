@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -143,10 +143,9 @@ def naming(defective: Sequence[Scored], learnt: Sequence[str], trained_on: Colle
     if not named:
         return None
     pairs = [(one.slate.kind, one.named or UNKNOWN) for one in named if one.digest not in trained_on]
-    truth, said = [pair[0] for pair in pairs], [pair[1] for pair in pairs]
-    columns = [*sorted({*learnt, *said} - {UNKNOWN}), UNKNOWN]
-    names = [*columns, *sorted(set(truth) - set(columns))]
-    table = accuracy.confusion(truth, said, names)[:, : len(columns)]
+    columns = [*sorted({*learnt, *(given for _, given in pairs)} - {UNKNOWN}), UNKNOWN]
+    labelled = sorted({true for true, _ in pairs}, key=lambda kind: (kind not in columns, kind))
+    counts = Counter(pairs)
     judged = [true == given for true, given in pairs if true in learnt or not learnt]
-    rows = {name: row.tolist() for name, row in zip(names, table, strict=True) if row.any()}
+    rows = {true: [counts[true, given] for given in columns] for true in labelled}
     return Naming(columns, rows, Rate(sum(judged), len(judged)), len(named) - len(pairs))

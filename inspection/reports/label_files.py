@@ -141,9 +141,13 @@ def _parse(path: Path, number: int, cells: list[str], layout: _Layout) -> LabelR
     return LabelRow(number, value["file"], defective, value["kind"] if defective else "", value["mask"], value["note"])
 
 
+def label_word(label: str) -> str:
+    """A label as GOOD and DEFECTIVE spell it. With a question mark or a minus sign, it is not the same label."""
+    return re.sub(r"[\s._]|(?<=\w)-", "", label.casefold())
+
+
 def _is_defective(label: str, heading: str, where: str) -> bool:
-    # A label with a question mark or a minus sign is not the same label without it.
-    word = re.sub(r"[\s._]|(?<=\w)-", "", label.casefold())
+    word = label_word(label)
     if word in GOOD | DEFECTIVE:
         return word in DEFECTIVE
     if word not in YES | NO:

@@ -12,7 +12,7 @@ from acquisition.files import find_images
 from grading.verdict import Inspection
 from inspection.errors import UserError
 from inspection.kinds import Outline
-from inspection.reports.label_files import DEFECTIVE, GOOD, LabelRow, read_label_rows
+from inspection.reports.label_files import DEFECTIVE, GOOD, LabelRow, label_word, read_label_rows
 
 
 @dataclass(frozen=True)
@@ -82,9 +82,9 @@ def _from_folder(root: Path) -> list[Labelled]:
             raise UserError(f"{path}: has no label; move it into good/ or a folder named for its defect, or give a CSV")
         if folder != "ground_truth":
             mask = masks / within.with_name(f"{path.stem}_mask.png")
-            name = kind_name(folder)
-            kind = "" if name.replace(" ", "") in GOOD | DEFECTIVE else name
-            slates.append(Labelled(within.as_posix(), path, name not in GOOD, kind, mask if mask.is_file() else None))
+            word = label_word(folder)
+            kind = "" if word in GOOD | DEFECTIVE else kind_name(folder)
+            slates.append(Labelled(within.as_posix(), path, word not in GOOD, kind, mask if mask.is_file() else None))
     return slates
 
 

@@ -8,9 +8,7 @@ from datetime import UTC, datetime, tzinfo
 from pathlib import Path
 from typing import Any, TextIO
 
-import cv2
 import jinja2
-import numpy as np
 
 from inspection import RELEASE
 from inspection.errors import UserError
@@ -23,12 +21,6 @@ def data_address(content: bytes, media_type: str) -> str:
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
 
 
-def picture(rgb: np.ndarray) -> str:
-    """An RGB uint8 picture as an address for `<img src>`."""
-    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, 85])
-    return data_address(encoded.tobytes(), "image/jpeg")
-
-
 def percent(share: float | None, places: int = 2) -> str:
     """A share as "5.51 %". Rounding never makes it look like none, or like all."""
     if share is None:
@@ -39,6 +31,11 @@ def percent(share: float | None, places: int = 2) -> str:
     if 100 - step / 2 <= 100 * share < 100:
         return f">\u202f{100 - step:.{places}f}\u202f%"
     return f"{100 * share:.{places}f}\u202f%"
+
+
+def score(value: float | None) -> str:
+    """A score to two places. Rounding never makes a fail look as if it were at the limit."""
+    return _number(max(value, 1.01) if value and value > 1 else value, 2)
 
 
 def _number(value: float | None, places: int = 0) -> str:
@@ -70,7 +67,9 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(percent=percent, number=_number, counted=_counted, duration=_duration, local=local_time)
+_templates.filters.update(
+    percent=percent, score=score, number=_number, counted=_counted, duration=_duration, local=local_time
+)
 
 
 def check_destination(out: Path, *suffixes: str) -> None:

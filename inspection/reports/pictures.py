@@ -1,4 +1,4 @@
-"""The pictures that reports show of one slate."""
+"""Encoding pictures for pages, and those that reports show of one slate."""
 
 import cv2
 import numpy as np
@@ -6,15 +6,27 @@ import numpy as np
 from acquisition.image import Image
 from grading.verdict import Defect, Inspection, Verdict
 from inspection.overlay import crop_defect, draw_overlay
-from inspection.reports.page import picture
+from inspection.reports.page import data_address
 
 SIZE_PX = 420
+
+
+def jpeg(picture: np.ndarray, quality: int = 85) -> bytes:
+    """Encode an RGB picture, with colour at full resolution so that thin outlines stay sharp."""
+    sampling = [cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444]
+    options = [cv2.IMWRITE_JPEG_QUALITY, quality, *sampling]
+    return bytes(cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1])
+
+
+def inline(content: bytes) -> str:
+    """A JPEG as an address for `<img src>`."""
+    return data_address(content, "image/jpeg")
 
 
 def views(image: Image, inspection: Inspection) -> tuple[str, ...]:
     """The slate with its defects outlined, and the worst of them magnified, as addresses for `<img src>`."""
     crops = [crop_defect(image, defect, SIZE_PX) for defect in inspection.defects[:1]]
-    return tuple(map(picture, [draw_overlay(image, inspection, SIZE_PX), *crops]))
+    return tuple(inline(jpeg(view)) for view in (draw_overlay(image, inspection, SIZE_PX), *crops))
 
 
 def as_inspection(truth: np.ndarray) -> Inspection:

@@ -85,11 +85,11 @@ def pareto(axes: Axes, kinds: Sequence[tuple[str, int]]) -> None:
 
 @chart(6.2, 2.9)
 def defect_map(axes: Axes, cells: np.ndarray) -> None:
-    """The slate seen from above, with the count of defects in each cell."""
+    """The slate seen from above, with the count of slates that had a defect in each cell."""
     mesh = axes.pcolormesh(cells, cmap="Blues", vmin=0, edgecolors="white", linewidth=0.4)
     axes.set_xticks([0, cells.shape[1]], ["Leading end", "Trailing end"])
     axes.set_yticks([0, cells.shape[0]], ["Left", "Right"])
     axes.set_aspect("equal")
     axes.grid(visible=False)
     axes.spines[:].set_visible(True)
-    axes.figure.colorbar(mesh, label="Defects", ticks=MaxNLocator(5, integer=True), shrink=0.85)
+    axes.figure.colorbar(mesh, label="Slates", ticks=MaxNLocator(5, integer=True), shrink=0.85)

@@ -104,8 +104,9 @@ def by_time(connection: Connection, selection: Selection, edges: Iterable[dateti
 
 
 def _defects(selection: Selection, *columns: Any) -> Select:
+    slates = func.count(InspectionRow.id.distinct())  # One defect may be outlined in several pieces.
     failed = selection.where() & (InspectionRow.told == Verdict.FAIL.value)
-    return select(*columns, func.count()).select_from(InspectionRow).join(DefectRow).where(failed).group_by(*columns)
+    return select(*columns, slates).select_from(InspectionRow).join(DefectRow).where(failed).group_by(*columns)
 
 
 def by_kind(connection: Connection, selection: Selection) -> Counter[str]:
@@ -115,7 +116,7 @@ def by_kind(connection: Connection, selection: Selection) -> Counter[str]:
 
 
 def by_place(connection: Connection, selection: Selection) -> np.ndarray:
-    """Defects in each cell of the slate: (across, along)."""
+    """Slates with a defect in each cell: (across, along)."""
     # Written into the statement, since PostgreSQL groups only by an expression that is spelt alike in both places.
     across, along = (literal_column(str(cells), Integer) for cells in MAP_CELLS)
     query = _defects(selection, func.floor(DefectRow.across * across), func.floor(DefectRow.along * along))

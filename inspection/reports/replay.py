@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from acquisition.errors import AcquisitionError
+from grading.accuracy import Rate
 from grading.limits import Limits
 from grading.verdict import Verdict
 from inspection import RELEASE
@@ -31,6 +32,7 @@ class Totals:
     """A replay so far. Its size does not grow with the number of slates."""
 
     selected: int
+    passes: int = 0
     position: int = -1
     resumed: int = 0
     """Slates that an interrupted run had done."""
@@ -57,6 +59,20 @@ class Totals:
     def done(self) -> int:
         return self.verdicts.total() + self.skips.total()
 
+    @property
+    def newly_rejected(self) -> Rate:
+        """Among the replayed slates that had passed."""
+        lost, gained = (sum(n for move, n in self.moves.items() if move[side] == Verdict.PASS) for side in (0, 1))
+        return Rate(lost, self.verdicts[Verdict.PASS] - gained + lost)
+
+    def _among_all_passes(self) -> dict[str, int] | None:
+        """The archive keeps every reject but a random sample of the passes, so the count alone flatters a change."""
+        rate = self.newly_rejected
+        if self.passes <= rate.total:
+            return None
+        low, high = (rate.count + round(share * (self.passes - rate.total)) for share in rate.interval())
+        return {"passes": self.passes, "replayed": rate.total, "low": low, "high": high}
+
     def summary(self) -> dict[str, Any]:
         """The figures of a finished replay. `replayed` and `skipped` add up to the selection."""
         replayed = self.verdicts.total()
@@ -71,6 +87,7 @@ class Totals:
             "resumed": self.resumed,
             "verdicts": {verdict.value: self.verdicts[verdict] for verdict in Verdict},
             "changes": {f"{before} to {after}": count for (before, after), count in sorted(self.moves.items())},
+            "new_rejects": self._among_all_passes(),
             "release": RELEASE,
             "other_releases": {release: count for release, count in self.releases.items() if release != RELEASE},
         }
@@ -85,7 +102,7 @@ def replay(
     page: Path | None = None,
 ) -> Totals:
     """Replay a plan, passing on each change in order. With a `state` folder it resumes. Raises UserError."""
-    totals = Totals(plan.selected)
+    totals = Totals(plan.selected, plan.passes)
 
     def take(outcome: Outcome) -> None:
         totals.add(outcome)
@@ -117,6 +134,7 @@ class Preview:
     replayed: int
     skipped: int
     changes: tuple[Change, ...]
+    newly_rejected: Rate
 
 
 def what_would_change(
@@ -127,8 +145,9 @@ def what_would_change(
     if not plan.selected:
         raise UserError("no slate has an image in the archive yet")
     changes: list[Change] = []
-    summary = replay(plan, changes.append, progress=progress).summary()
-    return Preview(summary["replayed"], summary["skipped"], tuple(changes))
+    totals = replay(plan, changes.append, progress=progress)
+    summary = totals.summary()
+    return Preview(summary["replayed"], summary["skipped"], tuple(changes), totals.newly_rejected)
 
 
 def _write_page(plan: Plan, totals: Totals, out: Path) -> None:

@@ -61,10 +61,6 @@ class Change:
     def before(self) -> Verdict:
         return self.was.verdict
 
-    @property
-    def before_score(self) -> float | None:
-        return self.was.score
-
 
 @dataclass
 class Outcome:

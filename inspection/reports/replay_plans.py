@@ -13,6 +13,7 @@ from sqlalchemy.orm import Session, selectinload
 
 from acquisition.files import find_images
 from grading.limits import Limits
+from grading.verdict import Verdict
 from inspection import RELEASE
 from inspection.errors import UserError
 from inspection.recipe import Recipe
@@ -46,6 +47,8 @@ class Plan:
     key: str
     """The same for two runs only if one may take up where the other stopped."""
     zone: tzinfo | None = None
+    passes: int = 0
+    """Where something new is being tried: the selected slates that passed, with an image or without."""
 
     def batches(self, after: int) -> Iterator[Batch]:
         """The work that comes after a position."""
@@ -77,6 +80,8 @@ def plan_station(
             raise nothing_selected(connection, selection, zone)
         kept = select(row.id).where(selection.where(), row.archive == Archived.KEPT.value).order_by(row.id.desc())
         positions = array("q", connection.scalars(kept.limit(last).execution_options(yield_per=10_000)))[::-1]
+        passed = select(func.count()).where(selection.where(), row.told == Verdict.PASS.value)
+        passes = connection.scalar(passed) if (recipe or limits) and not last else 0
         identity = connection.scalar(select(row.uid).order_by(row.id).limit(1))
     other = RecipeRef.to(recipe, limits) if recipe else None
 
@@ -95,6 +100,7 @@ def plan_station(
         jobs=jobs,
         key=_key(data, identity, selection, other, limits, last and positions[:1]),
         zone=zone,
+        passes=passes or 0,
     )
 
 

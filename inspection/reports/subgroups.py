@@ -10,13 +10,15 @@ from inspection.reports.choosing import midnight
 MOST_SUBGROUPS = 100
 FEWEST_SLATES = 50
 """In an average subgroup. With fewer, a p-chart's limits mean little."""
+SHORT_RUN_SUBGROUPS = 8
+"""Allowed however few the slates, so that a trial of some minutes shows a trend and not one dot."""
 
 _MINUTES = {"minute": 1, "5 minutes": 5, "15 minutes": 15, "30 minutes": 30, "hour": 60}
 
 
 def subgroups(first: datetime, last: datetime, slates: int, shifts: Shifts) -> tuple[str, list[datetime]]:
     """Return the finest unit that suits, and its edges in UTC: from at or before `first` to after `last`."""
-    most = min(MOST_SUBGROUPS, max(slates // FEWEST_SLATES, 2))
+    most = min(MOST_SUBGROUPS, max(slates // FEWEST_SLATES, SHORT_RUN_SUBGROUPS))
     for unit in (*_MINUTES, "shift", "day", "week", "month", "year"):
         edges: list[datetime] = []
         for edge in _edges(unit, first, shifts):

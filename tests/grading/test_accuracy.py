@@ -3,13 +3,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binom, binomtest
-from sklearn.metrics import cohen_kappa_score, roc_auc_score
+from sklearn.metrics import cohen_kappa_score, confusion_matrix
 
 from grading.accuracy import (
     Overlap,
     Rate,
     auroc,
-    confusion,
     count_over,
     kappa,
     p_chart,
@@ -52,8 +51,8 @@ def test_the_upper_limit_is_the_rate_that_makes_the_sample_unlikely():
 
 @quick
 @given(tied_scores, tied_scores)
-def test_auroc_matches_scikit_learn_and_the_area_under_the_curve(good, defective):
-    expected = roc_auc_score([0] * len(good) + [1] * len(defective), good + defective)
+def test_auroc_is_the_chance_of_outscoring_a_good_slate(good, defective):
+    expected = (np.sign(np.subtract.outer(defective, good)).mean() + 1) / 2
     rejected, found = roc(good, defective)
     assert auroc(good, defective) == pytest.approx(expected)
     assert np.trapezoid(found, rejected) == pytest.approx(expected)
@@ -73,17 +72,13 @@ def test_kappa():
     assert kappa([[20, 5], [10, 15]]) == pytest.approx(0.4)
     assert kappa([[7, 0], [0, 0]]) is None
     truth, said = np.random.default_rng(1).choice(list("abc"), (2, 50)).tolist()
-    assert kappa(confusion(truth, said, "abc")) == pytest.approx(cohen_kappa_score(truth, said))
+    assert kappa(confusion_matrix(truth, said)) == pytest.approx(cohen_kappa_score(truth, said))
 
 
-def test_confusion_has_truth_in_rows():
-    assert confusion(["a", "a", "b"], ["a", "b", "b"], ["a", "b"]).tolist() == [[1, 1], [0, 1]]
-
-
-def test_overlaps_pool():
-    overlap = Overlap.of(np.array([1, 1, 0, 0], bool), np.array([0, 1, 1, 1], bool)) + Overlap(2, 0, 0)
-    assert (overlap.precision, overlap.recall) == (1 / 4, 1 / 3)
-    assert (Overlap().precision, Overlap().recall) == (None, None)
+def test_overlap():
+    overlap = Overlap.of(np.array([1, 1, 0, 0], bool), np.array([0, 1, 1, 1], bool))
+    assert (overlap.precision, overlap.recall) == (1 / 2, 1 / 3)
+    assert (Overlap(0, 0, 0).precision, Overlap(0, 0, 0).recall) == (None, None)
 
 
 def test_p_chart_limits_follow_each_subgroups_size():

@@ -100,10 +100,9 @@ def _print_json(change: "Change") -> None:
 
 
 def _print_change(change: "Change") -> None:
-    was, now = (
-        f"{one.verdict} ({one.cause if one.score is None else f'{one.score:.2f}'})"
-        for one in (change.was, change.after)
-    )
+    from inspection.reports.page import score
+
+    was, now = (f"{one.verdict} ({one.cause or score(one.score)})" for one in (change.was, change.after))
     print(f"{change.name}: {was} -> {now}")
 
 
@@ -112,6 +111,11 @@ def _in_words(summary: dict[str, Any], comparison: str, out: Path | None) -> str
     lines = [f"Compared {comparison}.", f"Replayed {summary['replayed']:,}: {verdicts}."]
     lines.append(f"Verdicts changed: {summary['changed']:,}.")
     lines += [f"  {move}: {count:,}" for move, count in summary["changes"].items()]
+    if new := summary["new_rejects"]:
+        lines.append(
+            f"Only {new['replayed']:,} of the {new['passes']:,} passes could be replayed. "
+            f"Among them all, {new['low']:,} to {new['high']:,} would now be rejected, with 95 % confidence."
+        )
     remarks = {
         "different": "Same verdict, but another score or other defects",
         "no_image": "Skipped, with no stored image",

@@ -59,6 +59,8 @@ def _in_words(summary: dict[str, Any], out: Path) -> str:
     from inspection.reports.page import percent
 
     lines = [f"Left out {name}: it is one of the recipe's references" for name in summary["references_left_out"]]
+    if summary["copies"]:
+        lines.append(f"{len(summary['copies']):,} images have a copy among the rest; copies count once in the limits")
     for label, errors, rate in (("defective", "missed", "miss_rate"), ("good", "false_rejects", "false_reject_rate")):
         inspected = summary[label] - summary[f"uninspected_{label}"]
         line = f"{errors.replace('_', ' ').capitalize()}: {summary[errors]:,} of {inspected:,} {label}"

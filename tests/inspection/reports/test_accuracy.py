@@ -14,6 +14,7 @@ from inspection.records.models import InspectionRow, LabelRow
 from inspection.reports import accuracy_figures
 from inspection.reports.labelled import Labelled
 from inspection.reports.page import percent
+from inspection.reports.page import score as score_words
 from inspection.reports.scoring import Scored
 from tests.inspection.reports.pages import HOSTILE, Page
 from tests.inspection.reports.stations import GOOD, PATCHED, SPECKED, editing, slate
@@ -78,7 +79,8 @@ def test_a_label_file_of_one_class_with_hostile_words(recipe, run, tmp_path):
     assert "Missed: 2 of 2 defective" in words
     page = Page(tmp_path / "a.html")
     assert f"Note: {HOSTILE}" in page.text
-    assert "look larger than it is: test/good/1.png, <i>.png" in page.text
+    assert "their limits: test/good/1.png, <i>.png" in page.text
+    assert (page.row("Defective")[0], page.row("Miss rate")[0]) == ("2", "1 of 1")
     assert "No good slate was inspected" in page.text
 
 
@@ -162,3 +164,7 @@ def test_unknown_is_wrong_and_a_kind_that_was_not_learnt_is_shown_but_not_judged
 def test_rounding_never_makes_a_rate_look_perfect():
     shown = [percent(share).replace("\u202f", "") for share in (0, 1e-6, 0.05, 1 - 1e-6, 1)]
     assert shown == ["0.00%", "<0.01%", "5.00%", ">99.99%", "100.00%"]
+
+
+def test_rounding_never_puts_a_fail_at_the_limit():
+    assert [score_words(value) for value in (0, 0.996, 1, 1.001, 2.5)] == ["0.00", "1.00", "1.00", "1.01", "2.50"]

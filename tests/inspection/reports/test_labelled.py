@@ -89,7 +89,7 @@ def test_any_note_survives(folder, delimiter, note):
 
 
 def test_a_folder_gives_labels_kinds_and_masks(tmp_path):
-    names = ["train/good/0.png", "test/OK/1.png", "test/NOK/3.png", "test/no_paint/2.png"]
+    names = ["train/good/0.png", "test/OK/1.png", "test/NOK/3.png", "test/i.O./4.png", "test/no_paint/2.png"]
     for name in [*names, "ground_truth/no_paint/2_mask.png"]:
         (tmp_path / name).parent.mkdir(parents=True)
         (tmp_path / name).touch()
@@ -97,6 +97,7 @@ def test_a_folder_gives_labels_kinds_and_masks(tmp_path):
         assert [(slate.name, slate.defective, slate.kind, bool(slate.mask)) for slate in read_labelled(source)] == [
             ("NOK/3.png", True, "", False),
             ("OK/1.png", False, "", False),
+            ("i.O./4.png", False, "", False),
             ("no_paint/2.png", True, "no paint", True),
         ]
 

@@ -204,3 +204,7 @@ def test_subgroups_cover_any_period_once(zone, offset_s, span_digits, slates):
     assert edges[0] <= first < edges[1]
     assert edges[-2] <= last < edges[-1]
     assert len(edges) <= MOST_SUBGROUPS + 1
+
+
+def test_a_short_run_is_more_than_one_dot():
+    assert subgroups(NIGHT, minute(3.5), 110, Shifts()) == ("minute", [minute(step) for step in range(5)])

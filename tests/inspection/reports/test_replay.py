@@ -59,9 +59,19 @@ def test_other_limits_show_what_would_change_with_pictures(recorded, run, tmp_pa
     assert page.pictures == [f"slate {number}" for number in SPECKED for _ in ("whole", "magnified")]
 
 
+def test_new_rejects_are_estimated_for_the_passes_that_have_no_image(recorded, run, tmp_path):
+    (tmp_path / "limits.toml").write_text("sensitivity = 4")
+    with editing(recorded) as session:
+        session.execute(update(InspectionRow).where(InspectionRow.slate_number <= 6).values(archive="no"))
+    command = ("replay", "--data", recorded, "--limits", tmp_path / "limits.toml", "--out", tmp_path / "a.html")
+    # Both of two were rejected, which is 16 % to 100 % of the other seven.
+    assert "Only 2 of the 9 passes could be replayed. Among them all, 3 to 9 would" in run(*command, words=True)
+    assert "3 to 9 would now be rejected" in Page(tmp_path / "a.html").text
+
+
 def test_a_faulty_image_stays_uninspected_under_another_recipe(recorded, recipe, tmp_path):
     preview = what_would_change(recorded, revise(recipe, tmp_path / "new", limits=LENIENT).folder, last=3)
-    assert (preview.replayed, preview.skipped) == (3, 0)
+    assert (preview.replayed, preview.skipped, preview.newly_rejected.total) == (3, 0, 0)
     assert [(change.slate_number, change.before) for change in preview.changes] == [(19, "fail"), (20, "fail")]
 
 
