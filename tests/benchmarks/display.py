@@ -67,6 +67,7 @@ def running(folder, recipe, product, rate):
 
         def verdicts():
             nonlocal partial
+            assert process.poll() is None, "the station has died"
             *lines, partial = (partial + log.read()).split("\n")
             found.extend(json.loads(line) for line in lines if '"message": "verdict"' in line)
             return found

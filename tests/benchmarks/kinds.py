@@ -14,7 +14,7 @@ from acquisition.simulator.defects import DEFECT_KINDS
 from acquisition.simulator.scenes import SCENES
 from inspection.recipe import Setup
 from inspection.teach import teach
-from tests.benchmarks.production_report import timed
+from tests.benchmarks.commands import timed
 
 
 def main():
@@ -36,7 +36,9 @@ def main():
         summary, *_ = timed("report", "accuracy", named, unseen, "--out", options.out or Path(folder, "report.html"))
     print(f"{options.product}: trained on {sum(training['examples'].values())} defects in {seconds:.0f} s")
     print(f"found {summary['defective'] - summary['missed'] - summary['uninspected']} of {summary['defective']} unseen")
-    print(f"named rightly, of those found in place: {summary['kind_accuracy']:.1%}")
+    right, judged = summary["kinds_right"], summary["kinds_judged"]
+    print(f"named rightly: {right} of the {judged} found in place, {right / judged:.1%}; unknown counts as wrong")
+    print(f"named rightly, of all unseen: {right / summary['defective']:.1%}")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from inspection.records.archive import image_path, load_image, save_image
 from inspection.records.database import open_station
 from inspection.records.results import to_row
 from inspection.records.revisions import keep_revision
-from tests.benchmarks.production_report import timed
+from tests.benchmarks.commands import timed
 
 
 def archive(data, recipe, paths, slates):
@@ -56,6 +56,10 @@ def bare_cost(folder, data, numbers):
     return ([time.perf_counter(), time.process_time()] - started) / len(numbers)
 
 
+def children_cpu_s():
+    return os.times().children_user + os.times().children_system
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recipe", type=Path)
@@ -72,12 +76,13 @@ def main():
         rounds = range(1, min(options.slates, 4 * len(paths)) + 1)
         with multiprocessing.get_context("spawn").Pool(cores, become_worker) as pool:
             costs = np.array(pool.starmap(bare_cost, [(options.recipe, data, rounds)] * cores, chunksize=1))
-        summary, seconds, usage = timed("replay", "--data", data, "--state", scratch)
+        before_s = children_cpu_s()
+        summary, seconds, peak_mb = timed("replay", "--data", data, "--state", scratch)
     slates, bare, bare_cpu_s = summary["replayed"], (1 / costs[:, 0]).sum(), costs[:, 1].mean()
-    rate, cpu_s = slates / seconds, (usage.ru_utime + usage.ru_stime) / slates
+    rate, cpu_s = slates / seconds, (children_cpu_s() - before_s) / slates
     print(f"decoding and inspecting alone: {bare:.1f} slates a second on {cores} cores")
     print(f"replay of {slates:,}: {rate:.1f} a second, {rate / bare:.0%} of that")
-    print(f"largest process: {usage.ru_maxrss / 1024:.0f} MB")
+    print(f"largest process: {peak_mb:.0f} MB")
     print(f"processor time a slate: {1000 * bare_cpu_s:.1f} ms against {1000 * cpu_s:.1f} ms, {bare_cpu_s / cpu_s:.0%}")
     print(f"changed: {summary['changed']}; different in detail: {summary['different']}")
 
