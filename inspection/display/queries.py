@@ -68,10 +68,9 @@ def recent_lots(session: Session, count: int = 20) -> list[str]:
 
 def production_counts(session: Session, start: datetime, end: datetime) -> Counts:
     """What the PLC was told in a span of time, challenge runs apart."""
-    counts = (func.count().filter(Row.told == told) for told in ("pass", "fail", "uninspected"))
-    query = select(*counts).where(Selection(start, end, challenge=False).where())
-    passed, failed, uninspected = session.execute(query).one()
-    return Counts(passed, failed, uninspected)
+    passed, failed, uninspected = (func.count().filter(Row.told == told) for told in ("pass", "fail", "uninspected"))
+    query = select(passed, failed, uninspected).where(Selection(start, end, challenge=False).where())
+    return Counts(*session.execute(query).one())
 
 
 def recent_passes(session: Session, start: datetime, end: datetime, count: int) -> list[bool]:

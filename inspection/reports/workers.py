@@ -92,13 +92,15 @@ def processes(count: int) -> Iterator[Executor]:
 @contextmanager
 def _cluster(address: str) -> Iterator[tuple[Executor, int]]:
     try:
-        from distributed import Client, KilledWorker
+        from distributed import Client, KilledWorker, Security
     except ImportError as error:
         raise UserError("--scheduler needs Dask; install slatecheck[cluster]") from error
     from inspection.vision.kernels import use_threads
 
     if not re.fullmatch(r"(\w+://)?[^/\s]+:\d+/?", address):
         raise UserError(f"--scheduler {address!r} is not an address; write it as tcp://HOST:8786")
+    if address.startswith("tls://") and not Security().tls_client_cert:
+        raise UserError(f"{address} needs a certificate; give this machine the cluster's dask.yaml and key")
     try:
         client = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -57,6 +57,7 @@ def test_a_new_station_is_set_up_and_taught_without_a_terminal(browser, tmp_path
 
 
 def test_limits_are_previewed_activated_and_rolled_back(line, engineer):
+    line.good()
     taught, failed = line.station.status().revision, line.defective()
     engineer.goto(f"/recipes/{taught}")
     engineer.get_by_label("Sensitivity").first.fill("lots")
@@ -69,6 +70,7 @@ def test_limits_are_previewed_activated_and_rolled_back(line, engineer):
     change = engineer.locator("#preview .card", has=engineer.get_by_text(f"Slate {failed}", exact=True))
     expect(change).to_contain_text("FAIL → PASS")
     expect_picture(change.locator("img"))
+    expect(engineer.locator("#preview")).to_contain_text("the line would lose at most")
     assert line.station.status().revision == taught
 
     press(engineer, "Activate", confirm=True)

@@ -30,3 +30,8 @@ def test_a_scheduler_that_is_not_there_gets_one_line(monkeypatch):
             list(Workers(scheduler=address).map(abs, [1]))
     with pytest.raises(UserError, match="is not an address"):
         list(Workers(scheduler="127.0.0.1").map(abs, [1]))
+
+
+def test_an_encrypted_cluster_with_no_certificate_gets_one_line():
+    with pytest.raises(UserError, match="needs a certificate"):
+        next(Workers(scheduler="tls://127.0.0.1:1").map(abs, [1]))
