@@ -12,7 +12,7 @@ from inspection.vision.dust import subdue_dust
 from inspection.vision.errors import PictureError
 from inspection.vision.evidence import Evidence, measure
 from inspection.vision.flatten import Surface, flatten
-from inspection.vision.holes import Holes, blank_holes, match_holes
+from inspection.vision.holes import Face, Holes, blank_holes, match_holes
 from inspection.vision.lighting import Lighting
 from inspection.vision.locate import Slate, locate, whole_frame
 
@@ -85,11 +85,16 @@ def flat_surface(samples: Samples, slate: Slate, lighting: Lighting) -> Surface:
     return surface
 
 
+def face_of(samples: Samples, slate: Slate, surface: Surface, lighting: Lighting) -> Face:
+    """The slate as holes show best in it."""
+    return Face(surface, slate, samples.pixels, lighting.channel if lighting.by_colour else None)
+
+
 def examine(samples: Samples, lighting: Lighting, holes: Holes, palette: Palette, dust_px: float) -> Examination:
     """Locate, flatten and measure. Lone specks of under `dust_px` pixels are faded first. Raises PictureError."""
     slate = find_slate(samples, lighting)
     surface = flat_surface(samples, slate, lighting)
-    match = match_holes(surface, slate, holes)
+    match = match_holes(face_of(samples, slate, surface, lighting), holes)
     blank_holes(surface, holes, match)
     subdue_dust(surface, palette.grain, dust_px)
     evidence = measure(surface, palette)

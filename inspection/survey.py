@@ -14,7 +14,7 @@ from acquisition.errors import AcquisitionError
 from acquisition.files import read_image
 from acquisition.image import Image
 from inspection.errors import UserError
-from inspection.examine import Samples, find_slate, flat_surface, samples_of
+from inspection.examine import Samples, face_of, find_slate, flat_surface, samples_of
 from inspection.vision.distributions import Palette, learn_distributions, palette_sample
 from inspection.vision.errors import PictureError
 from inspection.vision.flatten import column_profile
@@ -97,7 +97,7 @@ def survey_product(lesson: Lesson, lighting: Lighting) -> tuple[Holes, Palette]:
     def holes_and_sample(_image: Image, samples: Samples) -> tuple[np.ndarray, tuple[int, ...], list[np.ndarray]]:
         slate = find_slate(samples, lighting)
         surface = flat_surface(samples, slate, lighting)
-        holes = candidate_holes(surface, slate) if slate.edges else np.zeros((0, 5))
+        holes = candidate_holes(face_of(samples, slate, surface, lighting)) if slate.edges else np.zeros((0, 5))
         return holes, surface.lightness.shape[::-1], palette_sample(surface)
 
     candidates, sizes, pieces = zip(*lesson.look(holes_and_sample, most=_ENOUGH), strict=True)

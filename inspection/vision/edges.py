@@ -4,6 +4,7 @@ Sides are numbered clockwise from 0 at the top. A side's line is (a, b, c), wher
 inside it a point lies, along a row or a column.
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -15,6 +16,20 @@ SMALLEST_SIDE_PX = 32
 NOT_A_SLATE = "what is on the belt is not one whole slate with four straight sides"
 
 _CLEARANCE_PX = 3
+_STRETCH_PX = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Backdrop:
+    """How a slate stands out in one frame."""
+
+    channel: int
+
+    belt: np.ndarray
+    """float32: the empty belt's level in each column of that channel."""
+
+    contrast: float
+    """The log ratio of slate to belt."""
 
 
 def _line(slope: float, offset: float, side: int) -> np.ndarray:
@@ -73,7 +88,7 @@ def _fit_line(position: np.ndarray, value: np.ndarray) -> tuple[float, float]:
 
 
 def trace_side(
-    pixels: np.ndarray, channel: int, threshold: np.ndarray, contrast: float, rough: np.ndarray, side: int, slack: int
+    pixels: np.ndarray, backdrop: Backdrop, rough: np.ndarray, side: int, slack: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """Points on one edge, from a little beyond each corner, and the straight side through them."""
     along, inward = side % 2, 1 if side in (0, 3) else -1
@@ -84,8 +99,13 @@ def trace_side(
     start = np.interp(position, ends[:, along], ends[:, 1 - along]) - inward * slack
     start = start.clip(0, size[1 - along] - 1).astype(np.int64)
     reach = int(np.ptp(rough[:, 1 - along])) // 3
-    walk = partial(_trace, pixels, channel, threshold, 1.0 if contrast > 0 else -1.0, along, inward, reach)
-    found = walk(position, start)
+    scene = pixels, backdrop.channel, backdrop.belt, backdrop.contrast, along, inward
+    levels = _edge_levels(*scene, 2 * slack + 8, position, start)
+    # A stretch may lie in a bite or a defect, so each takes the median of its neighbours.
+    near = (np.arange(len(levels)) - 3).clip(0, max(len(levels) - 7, 0))[:, None] + np.arange(min(7, len(levels)))
+    levels = np.sort(levels[near])[:, near.shape[1] // 2][np.arange(len(position)) * len(levels) // len(position)]
+    walk = partial(_trace, *scene, reach)
+    found = walk(position, start, levels)
     points = np.column_stack([found, position] if along else [position, found])
     line = fit_side(points[2 * slack : -2 * slack : 2], side)
 
@@ -93,7 +113,7 @@ def trace_side(
     depths = inside(line, points)
     outside = np.flatnonzero(depths < -_CLEARANCE_PX)
     start = (found - inward * (depths + _CLEARANCE_PX))[outside].clip(0, size[1 - along] - 1).astype(np.int64)
-    again = walk(position[outside], start)
+    again = walk(position[outside], start, levels[outside])
     points[outside, 1 - along] = np.where(again == start, found[outside], again)
     if np.count_nonzero((points[:, 1 - along] == 0) | (points[:, 1 - along] == size[1 - along] - 1)) > 2:
         raise PictureError("the slate is cut off by the frame")
@@ -101,20 +121,57 @@ def trace_side(
 
 
 @kernel
+def _edge_levels(
+    pixels: np.ndarray,
+    channel: int,
+    belt: np.ndarray,
+    contrast: float,
+    along: int,
+    inward: int,
+    depth: int,
+    position: np.ndarray,
+    start: np.ndarray,
+) -> np.ndarray:
+    """For each stretch of a side, the level half way between the paint and what is beside it, over the belt's.
+
+    Bow changes the one, and the slate's own shadow the other. So each stretch is read from the paint
+    outwards, as far as its first clear step towards the belt.
+    """
+    stretches = max(len(position) // _STRETCH_PX, 1)
+    halfway = np.full(stretches, (1 + np.exp(contrast)) / 2)
+    clear = min(max(0.15, abs(contrast) / 4), 0.6 * abs(contrast))
+    for stretch in range(stretches):
+        profile = np.zeros(depth)
+        lines = range(stretch * len(position) // stretches, (stretch + 1) * len(position) // stretches, 5)
+        for index in lines:
+            for step in range(depth):
+                at = min(max(start[index] + inward * step, 0), pixels.shape[along] - 1)
+                y, x = (position[index], at) if along else (at, position[index])
+                profile[step] += pixels[y, x, channel] / belt[x]
+        paint = profile[-6:].sum() / 6
+        for step in range(depth - 7, 3, -1):
+            if np.log(paint / profile[step]) * np.sign(contrast) > clear:
+                halfway[stretch] = (paint + (profile[step - 3] + profile[step - 4]) / 2) / 2 / len(lines)
+                break
+    return halfway
+
+
+@kernel
 def _trace(
     pixels: np.ndarray,
     channel: int,
-    threshold: np.ndarray,
-    sign: float,
+    belt: np.ndarray,
+    contrast: float,
     along: int,
     inward: int,
     reach: int,
     position: np.ndarray,
     start: np.ndarray,
+    levels: np.ndarray,
 ) -> np.ndarray:
     """Walk inward on each row or column to where three slate pixels in a row begin."""
     found = np.empty(len(position))
-    size = pixels.shape[along]
+    size, sign = pixels.shape[along], np.sign(contrast)
     for index in range(len(position)):
         at, run = start[index], 0
         before = crossing = 0.0
@@ -122,7 +179,7 @@ def _trace(
             excess = 0.0  # Three neighbouring lines together see through the grain.
             for beside in range(position[index] - 1, position[index] + 2):
                 y, x = (beside, at) if along else (at, beside)
-                excess += sign * (pixels[y, x, channel] - threshold[x])
+                excess += sign * (pixels[y, x, channel] - levels[index] * belt[x])
             if excess > 0 and run == 0:
                 crossing = at - inward * excess / (excess - before) if taken else at
             run = run + 1 if excess > 0 else 0

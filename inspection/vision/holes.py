@@ -32,6 +32,29 @@ class Holes:
 
 
 @dataclass(frozen=True, eq=False)
+class Face:
+    """A slate's face, as holes are looked for in it."""
+
+    surface: Surface
+    slate: Slate
+    pixels: np.ndarray
+
+    channel: int | None
+    """The channel that shows the belt, where lightness does not: a green belt may be just as light as the paint."""
+
+    def within(self, box: tuple[slice, slice]) -> np.ndarray:
+        """UNIT x the log ratio to even paint, and 0 off the paint."""
+        lightness = self.surface.lightness[box]
+        if self.channel is None or not lightness.size:
+            return lightness
+        v, u = np.indices(lightness.shape, sparse=True)
+        x, y = self.slate.placement.pixels_in_frame(u + (box[1].start or 0), v + (box[0].start or 0))
+        colours = self.pixels[y.clip(0, len(self.pixels) - 1), x.clip(0, self.pixels.shape[1] - 1)] + np.float32(1)
+        share = np.log(colours[..., self.channel] / (colours @ np.ones(3, np.float32)))
+        return np.where(lightness, lightness + UNIT * (share - np.median(share[::4, ::4])), 0)
+
+
+@dataclass(frozen=True, eq=False)
 class HoleMatch:
     """A product's holes as found on one slate."""
 
@@ -45,9 +68,10 @@ class HoleMatch:
     """Whether the slate lies end for end against the taught places. Both, where the holes do not tell."""
 
 
-def candidate_holes(surface: Surface, slate: Slate) -> np.ndarray:
+def candidate_holes(face: Face) -> np.ndarray:
     """Round things unlike the paint, a row each: place (2), radii (2) and level, as in `Holes`."""
-    smooth = cv2.blur(surface.lightness, (3, 3))
+    slate, lightness = face.slate, face.within(np.s_[:, :])
+    smooth = cv2.blur(lightness, (3, 3))
     unlike = np.abs(smooth) > UNIT * min(0.35, abs(slate.contrast) / 2)
     found = []
     for outline in cv2.findContours(unlike.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]:
@@ -56,7 +80,7 @@ def candidate_holes(surface: Surface, slate: Slate) -> np.ndarray:
             continue
         box = np.s_[y : y + height, x : x + width]
         level = float(np.median(smooth[box][unlike[box]])) / UNIT
-        v, u = np.nonzero(_openness(surface.lightness[box], level) > 0.5)
+        v, u = np.nonzero(_openness(lightness[box], level) > 0.5)
         if len(u) >= _SMALLEST_PX:
             centre = slate.shares(slate.placement.to_frame(np.array([x + u.mean(), y + v.mean()])))
             found.append([*centre, 2 * u.std(), 2 * v.std(), level])
@@ -89,15 +113,15 @@ def learn_holes(candidates: Sequence[np.ndarray], size_px: np.ndarray) -> Holes:
     return Holes(holes[:, :2], holes[:, 2:4], float(np.median(holes[:, 4])))
 
 
-def match_holes(surface: Surface, slate: Slate, holes: Holes) -> HoleMatch:
+def match_holes(face: Face, holes: Holes) -> HoleMatch:
     """Look for each hole near its place, with the slate either way round."""
-    reach = max(8, round(_SAME_PLACE * min(surface.lightness.shape)), round(2.5 * holes.radii.max(initial=0)))
+    slate = face.slate
+    reach = max(8, round(_SAME_PLACE * min(face.surface.lightness.shape)), round(2.5 * holes.radii.max(initial=0)))
     ways = []
     for places in (holes.places, 1 - holes.places):
         expected = slate.placement.to_surface(slate.points(places))
         found = [
-            _find(surface.lightness, centre, radii, holes.level, reach)
-            for centre, radii in zip(expected, holes.radii, strict=True)
+            _find(face, centre, radii, holes.level, reach) for centre, radii in zip(expected, holes.radii, strict=True)
         ]
         ways.append((expected, np.reshape(found, (-1, 2))))
     misses = [np.nan_to_num(np.linalg.norm(found - expected, axis=1), nan=4 * reach).sum() for expected, found in ways]
@@ -135,14 +159,15 @@ def _blank(plane: np.ndarray, centre: np.ndarray, radii: np.ndarray) -> None:
     plane[box][_radius(box, centre, radii) <= 1] = 0
 
 
-def _find(lightness: np.ndarray, expected: np.ndarray, radii: np.ndarray, level: float, reach: int) -> np.ndarray:
+def _find(face: Face, expected: np.ndarray, radii: np.ndarray, level: float, reach: int) -> np.ndarray:
     """The centre of the open hole near `expected`, or NaN."""
     missing = np.full(2, np.nan)
-    box = _around(lightness.shape, expected, radii + reach)
-    if not lightness[box].size:
+    box = _around(face.surface.lightness.shape, expected, radii + reach)
+    lightness = face.within(box)
+    if not lightness.size:
         return missing
     # What shows through keeps its level while the paint's varies, so the hole's own middle says what open is.
-    linear = np.expm1(lightness[box] * np.float32(1 / UNIT)) / np.float32(np.expm1(level))
+    linear = np.expm1(lightness * np.float32(1 / UNIT)) / np.float32(np.expm1(level))
     square = cv2.blur(linear.clip(0, 1.2), tuple((2 * np.rint(0.9 * radii).astype(int) + 1).tolist()))
     x, y = peak = cv2.minMaxLoc(square)[3]
     middle = float(np.median(linear[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]))

@@ -22,6 +22,9 @@ class Lighting:
     channel: int = 0
     """The channel in which slate and belt differ most."""
 
+    by_colour: bool = False
+    """Whether they differ in that channel, and much less in lightness."""
+
     gains: np.ndarray = field(default_factory=lambda: np.zeros(0))
     """The log lightness of an average good slate in each column."""
 
@@ -61,8 +64,10 @@ def learn_belt(samples: Sequence[np.ndarray], centres: Sequence[np.ndarray]) -> 
     """The belt, from each reference's `belt_sample` and its mean colour at the frame's centre."""
     belt = np.median(np.concatenate(samples), axis=0)
     belt = np.maximum(cv2.blur(belt, (1, 5)), 1 / 512)
-    contrast = np.abs(np.log((np.median(centres, axis=0) + 0.02) / (belt[len(belt) // 2] + 0.02)))
-    return Lighting(belt, int(contrast.argmax()))
+    slate, behind = np.median(centres, axis=0) + 0.02, belt[len(belt) // 2] + 0.02
+    contrast = np.abs(np.log(slate / behind))
+    by_colour = abs(np.log(slate.sum() / behind.sum())) < min(0.5, 0.8 * contrast.max())
+    return Lighting(belt, int(contrast.argmax()), bool(by_colour))
 
 
 def column_tints(chroma: np.ndarray, corners: np.ndarray) -> np.ndarray:

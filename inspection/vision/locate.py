@@ -5,7 +5,17 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from inspection.vision.edges import NOT_A_SLATE, SMALLEST_SIDE_PX, between, fit_side, inside, meet, through, trace_side
+from inspection.vision.edges import (
+    NOT_A_SLATE,
+    SMALLEST_SIDE_PX,
+    Backdrop,
+    between,
+    fit_side,
+    inside,
+    meet,
+    through,
+    trace_side,
+)
 from inspection.vision.errors import PictureError
 from inspection.vision.kernels import each
 from inspection.vision.placement import Placement
@@ -13,6 +23,7 @@ from inspection.vision.placement import Placement
 LEAST_CONTRAST = 0.15
 """The least log ratio between slate and belt at which edges can be traced through the grain."""
 
+_BOW = 0.25
 _BLUR_PX = 2  # How far inside an edge the lens still mixes in the belt.
 _NOTCH = np.ones((7, 1), np.uint8)
 _SECOND_SLATE = 0.1  # Another object of this share of the slate's area is no crumb.
@@ -99,11 +110,12 @@ def locate(pixels: np.ndarray, belt: np.ndarray, channel: int) -> Slate:
     coarse = cv2.log(cv2.blur(coarse, (2, 2), anchor=(0, 0)) + np.float32(0.01))
     lamp = float(np.median(np.concatenate([coarse[0], coarse[-1], coarse[::2, 0], coarse[::2, -1]])))
     contrast = _contrast(coarse[::3, ::3] - lamp)
-    halfway = np.log((1 + np.exp(contrast)) / 2) + lamp
-    rough = _rough_corners(coarse > halfway if contrast > 0 else coarse < halfway) * step + step // 2 + step / 2
+    # Half way to the slate, or less where bow could bring a part of it that near the belt.
+    cut = min(abs(np.log((1 + np.exp(contrast)) / 2)), max(abs(contrast) - _BOW, 0.3 * abs(contrast)))
+    rough = _rough_corners(coarse > lamp + cut if contrast > 0 else coarse < lamp - cut) * step + step // 2 + step / 2
 
-    threshold = (belt * np.exp(halfway)).astype(np.float32)
-    traced = each(lambda side: trace_side(pixels, channel, threshold, contrast, rough, side, 3 * step), range(4))
+    backdrop = Backdrop(channel, (belt * np.exp(lamp)).astype(np.float32), contrast)
+    traced = each(lambda side: trace_side(pixels, backdrop, rough, side, 3 * step), range(4))
     corners = np.array([meet(traced[side - 1][1], traced[side][1]) for side in range(4)])
     if not (np.isfinite(corners).all() and np.abs(corners - rough).max() < 0.25 * np.ptp(rough, axis=0).min()):
         raise PictureError(NOT_A_SLATE)
