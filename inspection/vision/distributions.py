@@ -132,7 +132,7 @@ def _distances(name: str, counts: np.ndarray, shares: np.ndarray) -> Planes:
 
     def distance(blocks: np.ndarray) -> np.ndarray:
         total = blocks @ np.ones_like(root_shares)
-        return np.sqrt(np.maximum(total - np.sqrt(total) * (np.sqrt(blocks) @ root_shares), 0))
+        return np.sqrt(np.maximum(total - np.sqrt(total) * (np.sqrt(blocks) @ root_shares), 0) / CELL_PX**2)
 
     small = counts.astype(np.float32)
     large = small.copy()

@@ -11,6 +11,7 @@ import numpy as np
 
 from inspection.vision.errors import PictureError
 from inspection.vision.kernels import kernel
+from inspection.vision.prefetch import prefetch
 
 SMALLEST_SIDE_PX = 32
 NOT_A_SLATE = "what is on the belt is not one whole slate with four straight sides"
@@ -174,6 +175,9 @@ def _trace(
     size, sign = pixels.shape[along], np.sign(contrast)
     for index in range(len(position)):
         at, run = start[index], 0
+        if along:
+            for ahead in (0, 20):
+                prefetch(pixels, ((position[index] + 8) * size + at + inward * ahead) * pixels.shape[2])
         before = crossing = 0.0
         for taken in range(reach):
             excess = 0.0  # Three neighbouring lines together see through the grain.

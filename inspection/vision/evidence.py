@@ -69,7 +69,7 @@ def measure(surface: Surface, palette: Palette) -> Evidence:
 
     makers: list[Callable[[], Planes]] = [  # Costliest first, so that the threads finish together.
         partial(build.band_planes, light, 1, build.room_for_band(light)),
-        partial(build.band_planes, light, 2),
+        partial(build.unstreaked_planes, light, surface.paint),
         partial(build.texture_planes, steps, light[2], surface.paint, grain),
         partial(texture_distances, light[1], surface, palette),
         partial(colour_distances, light[2], surface, palette),

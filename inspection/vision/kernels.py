@@ -40,11 +40,6 @@ def kernel(function: Function) -> Function:
     return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED)(function)
 
 
-def finite_kernel(function: Function) -> Function:
-    """A `kernel` for values that cannot be NaN. Only then does a search for the least or greatest vectorise."""
-    return numba.njit(cache=True, nogil=True, error_model="numpy", fastmath=_RELAXED | {"nnan", "ninf"})(function)
-
-
 def use_threads(count: int) -> None:
     """Set how many threads one call may use in this process. Results do not depend on it."""
     global _threads

@@ -17,8 +17,7 @@ TOP_LEVEL = 5
 CHROMA = ("warmth", "green")
 
 _NO_GRAIN = 0.002  # A mean step between neighbours that counts as none, so that a flat picture has a finite log.
-_RING = np.zeros((5, 5), np.uint8)
-_RING[::2, ::2] = [(1, 1, 1), (1, 0, 1), (1, 1, 1)]
+_STREAK, _BOUNDARY = 15, 31  # How many samples each runs for, at least.
 
 
 def halve(surface: Surface) -> tuple[dict[int, np.ndarray], np.ndarray]:
@@ -51,12 +50,22 @@ def room_for_band(light: dict[int, np.ndarray]) -> np.ndarray:
 
 
 def band_planes(light: dict[int, np.ndarray], level: int, out: np.ndarray | None = None) -> Planes:
-    """A band of lightness, and how far each sample of it stands beyond all its neighbours, which no streak does."""
-    band = band_pass(light, level, out)
-    if level not in (2, 3):
-        return {("band", level): band}
-    within = cv2.min(cv2.max(band, cv2.erode(band, _RING)), cv2.dilate(band, _RING))
-    return {("band", level): band, ("lone", level): cv2.subtract(band, within, dst=within)}
+    """A band of lightness."""
+    return {("band", level): band_pass(light, level, out)}
+
+
+def unstreaked_planes(light: dict[int, np.ndarray], paint: np.ndarray) -> Planes:
+    """The band of level 2, the same less all that runs along rows or columns, and the strength of what is left.
+
+    Ridges, tool marks and bevels follow a product's sides, and would hide a defect that does not.
+    """
+    band = band_pass(light, 2)
+    rest = band - cv2.blur(band, (1, _STREAK))
+    rest -= cv2.blur(rest, (_STREAK, 1))
+    strength, painted = np.abs(rest), paint[: len(band), : band.shape[1]]
+    strength = (strength - np.float32(cv2.mean(strength, painted)[0])) * painted
+    pooled = pyramid(strength, 2, TOP_LEVEL)
+    return {("band", 2): band, ("unstreaked", 2): rest} | {("roughness", level): pooled[level] for level in (4, 5)}
 
 
 def colour_planes(name: str, plane: np.ndarray) -> Planes:
@@ -87,8 +96,11 @@ def texture_planes(steps: np.ndarray, quarter: np.ndarray, paint: np.ndarray, gr
     for name, plane in logs.items():
         levels = pyramid(plane, 3, TOP_LEVEL + 1)
         planes |= {(name, level): levels[level] for level in range(3, TOP_LEVEL + 1)}
-        if name in ("across", "along", "direction"):
+        if name in ("across", "along"):
             planes |= {(f"{name} band", level): band_pass(levels, level) for level in (3, 4)}
+        if name in ("coarse", "direction"):
+            planes[f"{name} step along", 3] = cv2.blur(cv2.Sobel(plane, -1, 0, 1, scale=1 / 8), (_BOUNDARY, 1))
+            planes[f"{name} step across", 3] = cv2.blur(cv2.Sobel(plane, -1, 1, 0, scale=1 / 8), (1, _BOUNDARY))
     return planes
 
 

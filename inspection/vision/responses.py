@@ -7,10 +7,11 @@ import cv2
 import numpy as np
 
 from inspection.vision.filters import REACH, TAP_GROUP, Bank
-from inspection.vision.kernels import finite_kernel, scratch
+from inspection.vision.kernels import kernel, scratch
 
 CELL_PX = 32
 _STRIPS = 6
+_STEPS = 16384  # To a unit of a plane, which saturates at 2: far beyond any limit.
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +41,15 @@ class Grid:
 
 
 def padded(plane: np.ndarray, transposed: bool) -> np.ndarray:
-    """A plane with room for the taps, until this thread asks again. Nothing lies beyond the slate, so that is zero."""
+    """A plane as int16 with room for the taps, until this thread asks again. Beyond the slate it is zero."""
     height, width = plane.shape[::-1] if transposed else plane.shape
-    out = scratch("padded", (height + 2 * REACH + 1, width + 2 * REACH), np.float32)
-    if not transposed:
-        return cv2.copyMakeBorder(plane, REACH, REACH + 1, REACH, REACH, cv2.BORDER_CONSTANT, dst=out, value=0)
+    out = scratch("padded", (height + 2 * REACH + 2, width + 2 * REACH), np.int16)
     out[:REACH] = out[REACH + height :] = out[:, :REACH] = out[:, REACH + width :] = 0
-    cv2.transpose(plane, dst=out[REACH : REACH + height, REACH : REACH + width])
+    middle = out[REACH : REACH + height, REACH : REACH + width]
+    whole = scratch("to transpose", plane.shape, np.int16) if transposed else middle
+    cv2.addWeighted(plane, _STEPS, plane, 0, 0, dst=whole, dtype=cv2.CV_16S)
+    if transposed:
+        cv2.transpose(whole, dst=middle)
     return out
 
 
@@ -59,19 +62,19 @@ def extremes(
     """
     rows, columns = (grid.columns, grid.rows) if transposed else (grid.rows, grid.columns)
     found = np.empty((len(out), len(rows) - 1, len(columns) - 1), np.float32)
-    offsets = _offsets(bank, plane.shape[1])
-    _extremes(
-        plane.ravel(), plane.shape[1], level, offsets[which], bank.weights[which], bank.row_step, rows, columns, found
-    )
+    offsets, weights = _taps(bank, plane.shape[1])
+    _extremes(plane.ravel(), plane.shape[1], level, offsets[which], weights[which], bank.row_step, rows, columns, found)
     out[:] = found.transpose(0, 2, 1) if transposed else found
 
 
 @lru_cache(maxsize=1024)
-def _offsets(bank: Bank, stride: int) -> np.ndarray:
-    return ((bank.rows + REACH) * stride + bank.columns + REACH).astype(np.uint64)
+def _taps(bank: Bank, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each tap's place in a flat plane, and its weight in 65,536ths. No weight in a filter of several reaches a half."""
+    offsets = ((bank.rows + REACH) * stride + bank.columns + REACH).astype(np.uint64)
+    return offsets, np.rint(65536 * bank.weights).clip(-32767, 32767).astype(np.int16)
 
 
-@finite_kernel
+@kernel
 def _extremes(
     plane: np.ndarray,
     stride: int,
@@ -83,16 +86,19 @@ def _extremes(
     columns: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    height, width = len(plane) // stride - 2 * REACH - 1, stride - 2 * REACH
+    height, width = len(plane) // stride - 2 * REACH - 2, stride - 2 * REACH
     round_up = (1 << level) - 1
     # Whole vectors cost less than a tail of single samples, and the margin leaves room for them.
-    count = (width + 15) // 16 * 16
-    partial, least, most = np.empty(count, np.float32), np.empty(count, np.float32), np.empty(count, np.float32)
+    count = (width + 31) // 32 * 32
+    partial, least, most = np.empty(count, np.int16), np.empty(count, np.int16), np.empty(count, np.int16)
     for row in range(len(rows) - 1):
         top, bottom = min(rows[row] >> level, height - 1), min((rows[row + 1] + round_up) >> level, height)
         for index in range(len(weights)):
+            lost = 0.0
+            for weight in weights[index]:
+                lost += 0.5 * (weight != 0)  # Each product is rounded down.
             for x in range(count):
-                least[x], most[x] = 1e30, -1e30
+                least[x], most[x] = 32767, -32768
             for y in range(top, bottom, row_step):
                 start = np.uint64(y * stride)
                 if weights.shape[1] == 1:
@@ -104,20 +110,24 @@ def _extremes(
                 first = np.uint64(min(columns[column] >> level, width - 1))
                 low, high = least[first], most[first]
                 for at in range(first, np.uint64(min((columns[column + 1] + round_up) >> level, width))):
-                    low = least[at] if least[at] < low else low
-                    high = most[at] if most[at] > high else high
-                out[2 * index, row, column], out[2 * index + 1, row, column] = -low, high
+                    low, high = min(low, least[at]), max(high, most[at])
+                out[2 * index, row, column] = -(low + lost) / _STEPS
+                out[2 * index + 1, row, column] = (high + lost) / _STEPS
 
 
-@finite_kernel
+@kernel
 def _keep_samples(plane: np.ndarray, start: np.uint64, least: np.ndarray, most: np.ndarray) -> None:
     for at in range(np.uint64(len(least))):
-        value = plane[start + at]
-        least[at] = value if value < least[at] else least[at]
-        most[at] = value if value > most[at] else most[at]
+        least[at], most[at] = min(least[at], plane[start + at]), max(most[at], plane[start + at])
 
 
-@finite_kernel
+@kernel
+def _weighed(sample: np.int16, weight: np.int16) -> np.int16:
+    """The upper half of the product, which processors give for a whole vector of int16 in one step."""
+    return np.int16(np.int32(np.int32(sample) * np.int32(weight)) >> np.int32(16))
+
+
+@kernel
 def _add_taps(
     plane: np.ndarray,
     start: np.uint64,
@@ -130,39 +140,24 @@ def _add_taps(
     most: np.ndarray,
 ) -> None:
     """Add one group of a filter's taps along a row. After the last, keep the extremes."""
-    # Unsigned indices spare numba its test for negative ones, which would stop the loops from vectorising.
-    o0, o1, o2, o3 = (
-        offsets[index, group],
-        offsets[index, group + 1],
-        offsets[index, group + 2],
-        offsets[index, group + 3],
-    )
-    o4, o5, o6, o7 = (
-        offsets[index, group + 4],
-        offsets[index, group + 5],
-        offsets[index, group + 6],
-        offsets[index, group + 7],
-    )
-    w0, w1, w2, w3 = (
-        weights[index, group],
-        weights[index, group + 1],
-        weights[index, group + 2],
-        weights[index, group + 3],
-    )
-    w4, w5, w6, w7 = (
-        weights[index, group + 4],
-        weights[index, group + 5],
-        weights[index, group + 6],
-        weights[index, group + 7],
+    # Tuples stay in registers. Unsigned indices spare numba its test for negative ones, which stops vectorising.
+    o, w = offsets[index, group:], weights[index, group:]
+    taps = (
+        (o[0], w[0]),
+        (o[1], w[1]),
+        (o[2], w[2]),
+        (o[3], w[3]),
+        (o[4], w[4]),
+        (o[5], w[5]),
+        (o[6], w[6]),
+        (o[7], w[7]),
     )
     is_last = group + TAP_GROUP == weights.shape[1]
     for x in range(np.uint64(len(partial))):
-        at = start + x
-        near = w0 * plane[o0 + at] + w1 * plane[o1 + at] + w2 * plane[o2 + at] + w3 * plane[o3 + at]
-        far = w4 * plane[o4 + at] + w5 * plane[o5 + at] + w6 * plane[o6 + at] + w7 * plane[o7 + at]
-        value = near + far + (partial[x] if group else np.float32(0))
+        value = partial[x] if group else np.int16(0)
+        for tap in range(TAP_GROUP):
+            value = np.int16(value + _weighed(plane[taps[tap][0] + start + x], taps[tap][1]))
         if is_last:
-            least[x] = value if value < least[x] else least[x]
-            most[x] = value if value > most[x] else most[x]
+            least[x], most[x] = min(least[x], value), max(most[x], value)
         else:
             partial[x] = value

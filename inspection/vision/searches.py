@@ -39,24 +39,23 @@ class Channel:
 
 def _searches(colour: bool) -> tuple[Search, ...]:
     point, lines, steep = filters.point(), filters.lines, filters.steep_lines
-    grains = ("fine", "coarse", "across", "along", "coarseness")
+    ways = ("across", "along")
+    grains = ("fine", "coarse", *ways, "coarseness")
     return (
         *(Search("lines", "band", 1, steep(14, 16, 4), turned) for turned in (False, True)),
         *(Search("lines", "band", 2, steep(26, 24, 2), turned) for turned in (False, True)),
+        *(Search("lines", "unstreaked", 2, steep(14, 16, 2), turned) for turned in (False, True)),
         *(Search("lines", "band", 3, steep(14, 24, 2), turned) for turned in (False, True)),
         *(Search("pairs", "band", level, filters.pairs(8)) for level in (2, 3, 4, 5)),
         *(Search("pairs", "band", level, filters.pairs(16)) for level in (1, 2)),
         *(Search("spots", "band", level, point) for level in (1, 2, 3, 4, 5)),
         *(Search("spots", "band", level, filters.square()) for level in (1, 2)),
-        *(Search("spots", "lone", level, point) for level in (2, 3)),
         Search("spots", "light", 5, point),
         *(Search("texture", name, level, point) for name in grains for level in (3, 4, 5)),
         *(Search("texture", name, 5, filters.square()) for name in ("coarse", "coarseness")),
-        *(
-            Search("texture", f"{name} band", level, lines(8, 16))
-            for name in ("across", "along", "direction")
-            for level in (3, 4)
-        ),
+        *(Search("texture", "roughness", level, point) for level in (4, 5)),
+        *(Search("texture", f"{name} band", level, lines(8, 16)) for name in ways for level in (3, 4)),
+        *(Search("texture", f"{name} step {way}", 3, point) for name in ("coarse", "direction") for way in ways),
         *(
             Search("colour", name, level, point, least=least)
             for name in CHROMA * colour

@@ -8,6 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from inspection.vision.kernels import kernel, over_rows, scratch
+from inspection.vision.prefetch import prefetch
 
 UNIT = 1024
 """Lightness is int16, in this many steps to a factor of e: light and paint multiply, so their logs add."""
@@ -134,6 +135,10 @@ def _convert(
         else:
             for x in range(right - left):
                 totals[x] = row[x]
+        for x in range(channels * left, channels * right, 64 // rows.itemsize):
+            prefetch(rows, (y + 1) * rows.shape[1] + x)
+        for x in range(left, right, 32):
+            prefetch(lightness, (y + 1) * width + x)
         for x in range(right - left):
             out[x] = np.int32(np.rint(_log(np.float32(totals[x] * to_share) + np.float32(_BLACK)) - gain[x]))
 

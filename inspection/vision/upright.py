@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from inspection.vision.errors import PictureError
 from inspection.vision.kernels import kernel, over_rows, scratch
 from inspection.vision.placement import Placement
+from inspection.vision.prefetch import prefetch
 from inspection.vision.shading import Shading
 from inspection.vision.tone import CHROMA_PX, UNIT
 
@@ -99,6 +100,7 @@ def _stand_upright(
             y = min(max(v + drops[x], 0), height - 1)
             if y * width + x + _RUN <= len(flat):
                 _copy_run(flat, y * width + x, bands[y], taken, x - x0)  # What overshoots, the next run replaces.
+                prefetch(flat, (y + 2) * width + x)
                 x = min(x + _RUN, run_ends[x])
             else:
                 taken[x - x0] = flat[y * width + x] - bands[y]
@@ -162,9 +164,10 @@ def _gather_chroma(
                 & (left[row] <= u)
                 & (u + CHROMA_PX <= right[row])
             )
-        for plane in range(len(chroma)):
-            for column in range(paint.shape[1]):
-                x = np.uint64(min(max(starts[row] + column * CHROMA_PX, 0), len(drops) - 1))
-                y = np.uint64(min(max((v + drops[x]) // CHROMA_PX, 0), chroma.shape[1] - 1))
-                x //= np.uint64(CHROMA_PX)
+        for column in range(paint.shape[1] if len(chroma) else 0):
+            x = np.uint64(min(max(starts[row] + column * CHROMA_PX, 0), len(drops) - 1))
+            y = np.uint64(min(max((v + drops[x]) // CHROMA_PX, 0), chroma.shape[1] - 1))
+            x //= np.uint64(CHROMA_PX)
+            for plane in range(2):
+                prefetch(chroma, (plane * chroma.shape[1] + np.int64(y) + 2) * chroma.shape[2] + np.int64(x))
                 out[plane, row, column] = chroma[plane, y, x] - tints[plane, x] if paint[row, column] else 0

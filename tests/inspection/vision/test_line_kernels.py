@@ -100,7 +100,7 @@ def test_halving_is_a_mean_and_its_steps_tell_direction():
     "bank", [filters.point(), filters.square(), filters.pairs(8), filters.lines(8, 16), filters.steep_lines(6, 24, 2)]
 )
 def test_extremes_are_those_of_a_plain_correlation(bank, transposed):
-    plane, grid = np.random.default_rng(1).normal(size=(37, 75)).astype(np.float32), Grid.of_cells((148, 300))
+    plane, grid = np.random.default_rng(1).normal(0, 0.4, (37, 75)).astype(np.float32), Grid.of_cells((148, 300))
     for boxes in (grid, grid.in_strips()):
         out = np.empty((2 * len(bank.weights), *boxes.shape), np.float32)
         extremes(padded(plane, transposed), 2, bank, boxes, transposed, out)
@@ -109,7 +109,7 @@ def test_extremes_are_those_of_a_plain_correlation(bank, transposed):
             (top, bottom), (left, right) = boxes.rows[row : row + 2] // 4, boxes.columns[column : column + 2] // 4
             box = ndimage.correlate(plane, weights, mode="constant")[top:bottom, left:right]
             box = box[:, :: bank.row_step] if transposed else box[:: bank.row_step]
-            assert out[2 * index : 2 * index + 2, row, column] == pytest.approx((-box.min(), box.max()), abs=1e-5)
+            assert out[2 * index : 2 * index + 2, row, column] == pytest.approx((-box.min(), box.max()), abs=5e-4)
 
 
 def test_a_side_is_fitted_past_a_bite():
