@@ -14,6 +14,7 @@ UNEVEN_BUDGET = 0.02
 
 _GUMBEL = np.sqrt(6) / np.pi  # The scale of a maximum's exponential tail, over its standard deviation.
 _EVEN_GRAIN = 0.68  # The tail of scores on simulated, even grain: the shortest that any surface is taken to have.
+_EVEN_SPREAD = 0.04  # As a share of the usual peak: that of the greatest of many Gaussian responses, as a root.
 _FOLDS = 30
 _LEAST_SPREAD = 0.004  # As a share of the usual peak: references that agree exactly must not reject everything.
 _USUAL_THRESHOLD = 8.0
@@ -115,10 +116,17 @@ def _fit(sample: Sample, channels: Channels, robust: bool = False) -> References
 
 def _peak(peaks: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and spread of a slate's peak: from the blocks' tail, unless slates differ by clearly more."""
-    top = min(len(peaks), len(blocks) // 2)
+    centre = peaks.mean(axis=0)
+    # Among hundreds of channels, some tails come out short by chance. On even grain, more blocks show that up.
+    steadier = np.minimum(0.72 * _tail(blocks, 4 * len(peaks)), _EVEN_SPREAD * centre)
+    return centre, np.maximum.reduce([_tail(blocks, len(peaks)), steadier, 0.8 * peaks.std(axis=0)])
+
+
+def _tail(blocks: np.ndarray, count: int) -> np.ndarray:
+    """A peak's standard deviation, from how far the highest `count` blocks lie above the next."""
+    top = min(count, len(blocks) // 2)
     highest = -np.partition(-blocks, top, axis=0)[: top + 1]
-    tail = highest[:top].mean(axis=0) - highest[top]
-    return peaks.mean(axis=0), np.maximum(tail / _GUMBEL, 0.8 * peaks.std(axis=0))
+    return (highest[:top].mean(axis=0) - highest[top]) / _GUMBEL
 
 
 def _robust_peak(peaks: np.ndarray, blocks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -12,6 +12,7 @@ from inspection.vision.dust import subdue_dust
 from inspection.vision.errors import PictureError
 from inspection.vision.evidence import Evidence, measure
 from inspection.vision.flatten import Surface, flatten
+from inspection.vision.gaps import fill_gaps
 from inspection.vision.holes import Face, Holes, blank_holes, match_holes
 from inspection.vision.lighting import Lighting
 from inspection.vision.locate import Slate, locate, whole_frame
@@ -96,7 +97,8 @@ def examine(samples: Samples, lighting: Lighting, holes: Holes, palette: Palette
     surface = flat_surface(samples, slate, lighting)
     match = match_holes(face_of(samples, slate, surface, lighting), holes)
     blank_holes(surface, holes, match)
-    subdue_dust(surface, palette.grain, dust_px)
+    subdue_dust(surface, palette.grain, palette.spreads[0], dust_px)
+    fill_gaps(surface)
     evidence = measure(surface, palette)
     whole = measures_of(surface.shade, surface.tint, surface.bow, evidence.grain)
     expected, found = slate.placement.to_frame(match.expected), slate.placement.to_frame(match.found)

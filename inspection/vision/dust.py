@@ -14,17 +14,19 @@ _LOBES_PX = 5
 _CROWD_PX, _CROWD = 24, 4
 
 
-def subdue_dust(surface: Surface, grain: float, smallest_px: float) -> None:
+def subdue_dust(surface: Surface, grain: float, coarser_grain: float, smallest_px: float) -> None:
     """Fade, in place, each lone speck whose outline at half its strength holds less than `smallest_px`.
 
-    `grain` is the standard deviation of log lightness. A speck is faded to the grain's own extremes and not erased,
-    so one that is part of something larger still counts towards it. Specks in a crowd stay, since they may be a
-    bloom, and a light speck and a dark one side by side are sized as one, since they may be a droplet.
+    `grain` is the standard deviation of log lightness, and `coarser_grain` that of squares of four pixels. A speck is
+    faded to the grain's own extremes and not erased, so one that is part of something larger still counts towards it.
+    Specks in a crowd of their like stay, since they may be a bloom, and a light speck and a dark one side by side are
+    sized as one, since they may be a droplet.
     """
     if smallest_px > 1:
         limit = max(round(_STANDS_OUT * grain * UNIT), 1)
         peaks = np.concatenate(over_rows(_peaks, len(surface.lightness), surface.lightness, limit, band=256))
-        _fade(surface.lightness, surface.chroma, peaks, limit, smallest_px + _BLUR_PX2)
+        faded = min(limit, round(_STANDS_OUT * 1.2 * coarser_grain * UNIT))
+        _fade(surface.lightness, surface.chroma, peaks, faded, smallest_px + _BLUR_PX2)
 
 
 @kernel
@@ -71,7 +73,7 @@ def _fade(lightness: np.ndarray, chroma: np.ndarray, peaks: np.ndarray, limit: i
             if peaks[other, 0] > y + _CROWD_PX:
                 break
             apart = max(abs(peaks[other, 0] - y), abs(peaks[other, 1] - x))
-            crowd += apart <= _CROWD_PX
+            crowd += apart <= _CROWD_PX and peaks[other, 2] / value > 0.55
             if apart <= _LOBES_PX and -2 < peaks[other, 2] / value < -0.5:
                 area += areas[other]
         if crowd < _CROWD and area < smallest_px and abs(lightness[y, x]) > limit:

@@ -8,6 +8,7 @@ import numpy as np
 
 from inspection.vision.tone import CHROMA_PX
 
+_MOTTLE_PX = 41
 _COVERED_BY = 3  # References that must cover a column for its gain to be known.
 _MOST_CORRECTION = 0.05  # Whatever the references show, a band or streak stronger than this stays in the picture.
 
@@ -52,7 +53,10 @@ class Lighting:
         """Corrections for uncovered columns, from a slate's mean departure over `counts` pixels of each."""
         if not len(self.known):
             return np.zeros_like(departures)
-        return (departures * counts / (counts + 100)).clip(-self.gain_limit, self.gain_limit) * ~self.known
+        # Only what changes from column to column: mottling taken out here alone would leave a step beside the rest.
+        sums, weights = cv2.blur(np.array([departures * counts, counts]), (_MOTTLE_PX, 1))
+        fine = departures - sums / np.maximum(weights, 1e-6)
+        return (fine * counts / (counts + 100)).clip(-self.gain_limit, self.gain_limit) * ~self.known
 
 
 def belt_sample(pixels: np.ndarray, full_scale: int) -> np.ndarray:

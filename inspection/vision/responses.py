@@ -69,7 +69,7 @@ def extremes(
 
 @lru_cache(maxsize=1024)
 def _taps(bank: Bank, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each tap's place in a flat plane, and its weight in 65,536ths. No weight in a filter of several reaches a half."""
+    """Each tap's place in a flat plane, and its weight in 65,536ths. Only a lone tap weighs over a half."""
     offsets = ((bank.rows + REACH) * stride + bank.columns + REACH).astype(np.uint64)
     return offsets, np.rint(65536 * bank.weights).clip(-32767, 32767).astype(np.int16)
 

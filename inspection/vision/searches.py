@@ -47,7 +47,7 @@ def _searches(colour: bool) -> tuple[Search, ...]:
         *(Search("lines", "unstreaked", 2, steep(14, 16, 2), turned) for turned in (False, True)),
         *(Search("lines", "band", 3, steep(14, 24, 2), turned) for turned in (False, True)),
         *(Search("pairs", "band", level, filters.pairs(8)) for level in (2, 3, 4, 5)),
-        *(Search("pairs", "band", level, filters.pairs(16)) for level in (1, 2)),
+        Search("pairs", "band", 1, filters.pairs(16)),
         *(Search("spots", "band", level, point) for level in (1, 2, 3, 4, 5)),
         *(Search("spots", "band", level, filters.square()) for level in (1, 2)),
         Search("spots", "light", 5, point),

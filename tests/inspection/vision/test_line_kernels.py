@@ -134,7 +134,7 @@ def test_only_lone_dust_is_faded(marks, is_faded):
     for y, x, side, value in marks:
         lightness[y : y + side, x : x + side] = value + np.arange(side * side).reshape(side, side)[::-1, ::-1]
     before = lightness.copy()
-    subdue_dust(surface_of(lightness), grain=0.05, smallest_px=9.5)
+    subdue_dust(surface_of(lightness), grain=0.05, coarser_grain=0.045, smallest_px=9.5)
     assert lightness.max() == pytest.approx(4.5 * 0.05 * UNIT, abs=1.5) if is_faded else (lightness == before).all()
 
 
