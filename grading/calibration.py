@@ -87,8 +87,8 @@ def outliers(sample: Sample, channels: Channels, most: int) -> list[int]:
     everyone = np.arange(len(sample.blocks))
     robust = _fit(sample, channels, robust=True)
     excess = np.array([robust.excess(sample.summary(index)).max() for index in everyone.tolist()])
-    middle, upper = np.quantile(excess, (0.5, 0.75))
-    beyond = middle + max(5 * _EVEN_GRAIN, 8 * (upper - middle) / np.log(2))
+    middle = np.median(excess)
+    beyond = middle + max(5 * _EVEN_GRAIN, 12 * np.median(np.abs(excess - middle)))
     suspects = [index for index in np.argsort(-excess)[:most].tolist() if excess[index] > beyond]
     if not suspects:
         return []

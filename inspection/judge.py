@@ -16,7 +16,7 @@ from grading.zones import limits_along
 from inspection.examine import Examination
 from inspection.recipe import Recipe
 from inspection.vision.evidence import Evidence
-from inspection.vision.outlines import Region, Suspects
+from inspection.vision.outlines import NEARLY, Region, Suspects
 
 MOST_DEFECTS = 200
 """Listed for one slate, worst first."""
@@ -70,7 +70,8 @@ def _suspects(evidence: Evidence, references: References, sensitivity: np.ndarra
     failing = np.argwhere(strips > 1)[np.argsort(-strips[strips > 1], kind="stable")]
     worst_first = telling[by_strip.argmax(axis=2)[tuple(failing.T)]]
     mapped = list(range(len(peaks))) if every_channel else list(dict.fromkeys(worst_first.tolist()))[:_MOST_MAPPED]
-    wide = [index for index in telling.tolist() if peaks[index] > 1 and evidence.channels[index].search.is_wide_texture]
+    near = np.flatnonzero(peaks * sensitivity.max() > NEARLY).tolist()
+    wide = [index for index in near if evidence.channels[index].search.is_wide_texture]
     if mapped and wide:  # It may outline a patch of which the others see only specks.
         mapped = list(dict.fromkeys([*mapped, max(wide, key=peaks.__getitem__)]))
     if not mapped:

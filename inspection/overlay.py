@@ -66,14 +66,18 @@ def crop_defect(image: Image, defect: Defect, size_px: int = 320) -> np.ndarray:
     resized = cv2.resize(part, size, interpolation=cv2.INTER_CUBIC if scale > 1 else cv2.INTER_AREA)
     picture[: size[1], : size[0]] = _brightened(resized, image)
     if defect.outline:
-        _trace(picture, (np.array(defect.outline) - (left, top) + 0.5) * scale, _DEFECT, 1)
+        _trace(picture, (np.array(defect.outline) - (left, top) + 0.5) * scale, _DEFECT, 2)
     return picture
 
 
 def _brightened(pixels: np.ndarray, image: Image) -> np.ndarray:
     if pixels.dtype != np.uint8:
         pixels = cv2.convertScaleAbs(pixels, alpha=255 / (2 ** (image.bits or 16) - 1))
-    pixels = cv2.LUT(pixels, np.rint(255 * np.linspace(0, 1, 256) ** 0.62).astype(np.uint8))
+    height, width = image.pixels.shape[:2]
+    middle = image.pixels[height // 3 :: height // 24 + 1, width // 3 :: width // 24 + 1][:8, :8]
+    level = np.median(middle) / (255 if middle.dtype == np.uint8 else 2 ** (image.bits or 16) - 1)
+    gamma = np.interp(level, (0.3, 0.5), (0.62, 1))  # A pale surface needs none.
+    pixels = cv2.LUT(pixels, np.rint(255 * np.linspace(0, 1, 256) ** gamma).astype(np.uint8))
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB) if pixels.ndim == 2 else pixels
 
 

@@ -25,6 +25,11 @@ from inspection.vision.lighting import Lighting, belt_sample, column_tints, lear
 Result = TypeVar("Result")
 
 _ENOUGH = 12  # References that settle the holes and the palette.
+_HINTS = {
+    "no slate stands out": "; for pictures that show only surface, give --whole-frame",
+    "four straight sides": "; for pictures that show only surface, give --whole-frame",
+    "is black": "; if 16-bit files hold fewer bits, give --bits",
+}
 
 
 class Lesson:
@@ -68,6 +73,7 @@ class Lesson:
             cause, count = Counter(cause for _, cause in self.left_out).most_common(1)[0]
             example = next(path for path, its_cause in self.left_out if its_cause == cause)
             problem += f" ({len(self.left_out)} left out, {count} like {example.name}: {cause})"
+            problem += next((hint for words, hint in _HINTS.items() if words in cause), "")
         raise UserError(problem)
 
 

@@ -65,6 +65,9 @@ def teach(
     learning = learn(
         lesson, setup.model_copy(update={"bits": bits}), channels == 3, earlier=base.references if base else ()
     )
+    if base and set(lesson.paths) <= set(base.references):
+        why = "; ".join(f"{path.name}: {cause}" for path, cause in lesson.left_out[:3])
+        raise UserError(f"none of the images can be added to {base.folder} ({why or 'there are none'})")
     manifest = Manifest(
         setup=learning.setup,
         channels=channels,
@@ -136,7 +139,7 @@ def _keep_alike(lesson: Lesson, same_width: bool) -> tuple[tuple[int, int, int],
     first: dict[str, Path] = {}
     causes = {}
     for path, kind, digest in zip(lesson.paths, kinds, digests, strict=True):
-        if kind[::2] != usual[::2]:
+        if kind != usual:
             causes[path] = f"it is {_kind(*kind)}, and most are {_kind(*usual)}"
         elif first.setdefault(digest, path) != path:
             causes[path] = f"it is the same picture as {first[digest].name}"

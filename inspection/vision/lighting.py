@@ -103,7 +103,7 @@ def learn_columns(lighting: Lighting, profiles: np.ndarray, tints: np.ndarray, b
         known=known,
         tints=np.array(colours, np.float32).reshape(tints.shape[1:]),
         gain_limit=min(float(fine.max(initial=0)), _MOST_CORRECTION),
-        band_limit=min(float(np.median(banding)), _MOST_CORRECTION),
+        band_limit=min(float(np.quantile(banding, 0.8)), _MOST_CORRECTION),
     )
 
 

@@ -20,6 +20,9 @@ from inspection.vision.kernels import each
 from inspection.vision.searches import Channel
 from inspection.vision.tone import UNIT
 
+NEARLY = 0.9
+"""Wide texture that scores this much fails nothing, but may outline what other evidence failed."""
+
 _MOST_SUSPECTS = 24  # Shaped one by one. Past that, the rest are outlined by their cells, which bounds the time.
 _BY_TEXTURE = ("texture", "CTex")
 _MOST_PIECES = 6
@@ -141,7 +144,7 @@ class _View:
         seed = self._seed_by_lightness(crop, light, suspect)
         seed = seed or self._seed_by_filter(channels[scores.argmax()], crop, light, suspect)
         wide = scores * [channel.search.is_wide_texture for channel in channels]
-        if wide.max() > max(1, 0.8 * scores.max()):
+        if wide.max() > max(NEARLY, 0.75 * scores.max()):
             patch = self._seed_by_filter(channels[wide.argmax()], crop, light, suspect)
             if patch.core.sum() > 5 * seed.core.sum():  # The rest showed only its coarsest dimples.
                 return patch

@@ -63,6 +63,7 @@ def unstreaked_planes(light: dict[int, np.ndarray], paint: np.ndarray) -> Planes
     rest = band - cv2.blur(band, (1, _STREAK))
     rest -= cv2.blur(rest, (_STREAK, 1))
     strength, painted = np.abs(rest), paint[: len(band), : band.shape[1]]
+    np.minimum(strength, 4 * cv2.mean(strength, painted)[0], out=strength)  # A sharp mark is no rough patch.
     strength = (strength - np.float32(cv2.mean(strength, painted)[0])) * painted
     pooled = pyramid(strength, 2, TOP_LEVEL)
     return {("band", 2): band, ("unstreaked", 2): rest} | {("roughness", level): pooled[level] for level in (4, 5)}

@@ -120,5 +120,5 @@ def _bands(segments: np.ndarray, shading: np.ndarray) -> np.ndarray:
             # A defect, or a hole, has no more say than strong mottling.
             total += min(max(departure, np.float32(-0.06)), np.float32(0.06)) if known else np.float32(0)
             used += np.float32(known)
-        bands[y] = total / (used + 2)  # A short row, at a corner, says less.
+        bands[y] = total / (used + 1)  # A short row, at a corner, says less.
     return bands

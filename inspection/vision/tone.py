@@ -114,6 +114,7 @@ def _convert(
     totals = np.empty(width, np.int32)
     colours = np.zeros(3 * (width + CHROMA_PX), np.int32)
     to_share = 1.0 / (channels * full_scale)  # In double precision, so 8 bits and the same widened to 16 agree.
+    saturated = full_scale - (full_scale >> 10)  # Ten bits at the top of sixteen stop short of full scale.
     clipped = peak = 0
     for y in range(first, end):
         left, right, inner_left, inner_right = spans[y, 0], spans[y, 1], spans[y, 2], spans[y, 3]
@@ -147,9 +148,9 @@ def _convert(
         for x in range(len(inner)):
             greatest = max(greatest, inner[x])
         peak = max(peak, int(greatest))
-        if greatest >= full_scale:
+        if greatest >= saturated:
             for x in range(0, len(inner), channels):
-                clipped += max(inner[x], inner[x + channels // 2], inner[x + channels - 1]) >= full_scale
+                clipped += max(inner[x], inner[x + channels // 2], inner[x + channels - 1]) >= saturated
 
         if inner_right <= inner_left:
             continue

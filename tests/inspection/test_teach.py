@@ -47,7 +47,8 @@ def test_the_same_references_give_the_same_revision(good, tmp_path):
 def test_references_that_are_not_good_slates_are_named_and_left_out(good, tmp_path):
     cases = ["no_paint", "no_paint", "template_mark", "wrong_shade", "wrong_size", "missing_hole", "incomplete_slate"]
     bad = [write_slates(tmp_path, SMALL, [100 + seed], defect=case)[0] for seed, case in enumerate([*cases, "cut_off"])]
-    bad += [tmp_path / "short.tif", shutil.copy(good[0], tmp_path / "twin.tif"), *write_slates(tmp_path, MONO, [1])]
+    bad += [tmp_path / "short.tif", shutil.copy(good[0], tmp_path / "twin.tif"), tmp_path / "grey.tif"]
+    write_image(bad[-1], Image(render(SMALL, 1).image.pixels[..., 1], 8))
     bad[-3].write_bytes(good[0].read_bytes()[:5000])
     taught = teach([*good, *bad], tmp_path / "recipe", setup_for(SMALL))
     causes = dict(taught.left_out)
@@ -215,3 +216,10 @@ class TestFolder:
 
     def test_a_loaded_recipe_can_go_to_another_process(self):
         assert pickle.loads(pickle.dumps(recipe_for("small"))).revision == recipe_for("small").revision
+
+
+def test_a_batch_of_which_nothing_can_be_added_makes_no_revision(tmp_path):
+    base = recipe_for("small")
+    with pytest.raises(UserError, match=r"none of the images can be added .* cut off"):
+        teach(write_slates(tmp_path, SMALL, [1], defect="cut_off"), tmp_path / "more", Setup(), base=base)
+    assert not (tmp_path / "more").exists()

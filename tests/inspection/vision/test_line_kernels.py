@@ -39,7 +39,10 @@ def test_tone_is_the_log_less_the_gains(dtype, full_scale, channels):
     assert np.abs(tone.lightness - UNIT * expected).max() < 0.75
     assert tone.segments == pytest.approx(expected[:, :64].reshape(141, 2, 32).mean(axis=2), abs=1e-3)
     assert tone.column_sums.sum(axis=0) / tone.column_counts.sum(axis=0) == pytest.approx(expected.mean(0), abs=1e-3)
-    assert (tone.peak, tone.clipped) == (pixels.max(), pytest.approx((pixels.max(axis=2) == full_scale).mean()))
+    assert (tone.peak, tone.clipped) == (
+        pixels.max(),
+        pytest.approx((pixels.max(axis=2) >= full_scale - full_scale // 1024).mean()),
+    )
     if channels == 3:
         r, g, b = np.pad(pixels, ((0, 3), (0, 2), (0, 0))).reshape(36, 4, 18, 4, 3).sum(axis=(1, 3), dtype=int).T
         assert tone.chroma == pytest.approx(
