@@ -17,7 +17,7 @@ from inspection.vision.errors import PictureError
 
 Result = TypeVar("Result")
 
-_LOWEST_PRIORITY = 19
+LOWEST_PRIORITY = 19
 
 
 def run_in_background(
@@ -38,7 +38,7 @@ def run_in_background(
     process.start()
     theirs.close()
     try:
-        os.setpriority(os.PRIO_PROCESS, process.pid or -1, _LOWEST_PRIORITY)  # From here, so that it covers imports.
+        os.setpriority(os.PRIO_PROCESS, process.pid or -1, LOWEST_PRIORITY)  # From here, so that it covers imports.
         ours.send((function, arguments, progress is not None))
         while stop is None or not stop.is_set():
             if not ours.poll(0.1):
@@ -62,7 +62,7 @@ def run_in_background(
 def become_worker() -> None:
     """Make this spawned process one that yields to the line, uses one core and never outlives its parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent decides.
-    os.setpriority(os.PRIO_PROCESS, 0, _LOWEST_PRIORITY)
+    os.setpriority(os.PRIO_PROCESS, 0, LOWEST_PRIORITY)
     threading.Thread(target=_end_with_parent, daemon=True).start()
     # The first is for numerical libraries that are loaded later, and the second for those that are loaded already.
     os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")

@@ -13,14 +13,13 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from inspection.errors import UserError
-from inspection.line.background import become_worker
+from inspection.line.background import LOWEST_PRIORITY, become_worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 """Called with how many slates are done, and how many there are."""
 
-LOWEST_PRIORITY = 19
 CONNECT_TIMEOUT_S = 10.0
 SLATES_WORTH_A_PROCESS = 16
 TASKS_AHEAD = 4
