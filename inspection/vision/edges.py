@@ -11,7 +11,7 @@ import numpy as np
 
 from inspection.vision.errors import PictureError
 from inspection.vision.kernels import kernel
-from inspection.vision.prefetch import prefetch
+from inspection.vision.lanes import prefetch
 
 SMALLEST_SIDE_PX = 32
 NOT_A_SLATE = "what is on the belt is not one whole slate with four straight sides"

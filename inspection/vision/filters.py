@@ -8,9 +8,6 @@ import numpy as np
 REACH = 8
 """How far from its centre a filter's taps may lie."""
 
-TAP_GROUP = 8
-"""A bank's taps come in multiples of this, the number that are summed in one pass."""
-
 _Y, _X = np.mgrid[-REACH : REACH + 1, -REACH : REACH + 1]
 
 
@@ -41,7 +38,7 @@ def point() -> Bank:
 @cache
 def square() -> Bank:
     """The mean of each square of four samples."""
-    return _bank([np.isin(_X, (0, 1)) * np.isin(_Y, (0, 1)) * 1.0], TAP_GROUP)
+    return _bank([np.isin(_X, (0, 1)) * np.isin(_Y, (0, 1)) * 1.0], 4)
 
 
 @cache

@@ -6,11 +6,13 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from inspection.vision.filters import REACH, TAP_GROUP, Bank
+from inspection.vision.filters import REACH, Bank
 from inspection.vision.kernels import kernel, scratch
+from inspection.vision.lanes import LANES, add, greater, greatest, high_product, lesser, load, repeat, store, subtract
 
 CELL_PX = 32
 _STRIPS = 6
+_SPARE_ROWS = 5  # Two vectors fit in these, however narrow the plane.
 _STEPS = 16384  # To a unit of a plane, which saturates at 2: far beyond any limit.
 
 
@@ -43,7 +45,7 @@ class Grid:
 def padded(plane: np.ndarray, transposed: bool) -> np.ndarray:
     """A plane as int16 with room for the taps, until this thread asks again. Beyond the slate it is zero."""
     height, width = plane.shape[::-1] if transposed else plane.shape
-    out = scratch("padded", (height + 2 * REACH + 2, width + 2 * REACH), np.int16)
+    out = scratch("padded", (height + 2 * REACH + _SPARE_ROWS, width + 2 * REACH), np.int16)
     out[:REACH] = out[REACH + height :] = out[:, :REACH] = out[:, REACH + width :] = 0
     middle = out[REACH : REACH + height, REACH : REACH + width]
     whole = scratch("to transpose", plane.shape, np.int16) if transposed else middle
@@ -61,17 +63,21 @@ def extremes(
     `plane` is of `level` and `padded`. `which` chooses some of the filters.
     """
     rows, columns = (grid.columns, grid.rows) if transposed else (grid.rows, grid.columns)
-    found = np.empty((len(out), len(rows) - 1, len(columns) - 1), np.float32)
-    offsets, weights = _taps(bank, plane.shape[1])
-    _extremes(plane.ravel(), plane.shape[1], level, offsets[which], weights[which], bank.row_step, rows, columns, found)
-    out[:] = found.transpose(0, 2, 1) if transposed else found
+    found = np.empty((len(out) // 2, 2, len(rows) - 1, len(columns) - 1), np.float32)
+    taps = (part[which] for part in _taps(bank, plane.shape[1]))
+    _extremes(plane.ravel(), plane.shape[1], level, *taps, bank.row_step, rows, columns, found)
+    out[:] = (found.transpose(0, 1, 3, 2) if transposed else found).reshape(out.shape)
 
 
 @lru_cache(maxsize=1024)
-def _taps(bank: Bank, stride: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each tap's place in a flat plane, and its weight in 65,536ths. Only a lone tap weighs over a half."""
-    offsets = ((bank.rows + REACH) * stride + bank.columns + REACH).astype(np.uint64)
-    return offsets, np.rint(65536 * bank.weights).clip(-32767, 32767).astype(np.int16)
+def _taps(bank: Bank, stride: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Each tap's place in a flat plane, and its weight in 65,536ths. Only a lone tap weighs over a half.
+
+    Also what each filter loses, on average, by rounding its products down.
+    """
+    offsets = ((bank.rows + REACH) * stride + bank.columns + REACH).astype(np.int32)
+    weights = np.rint(65536 * bank.weights).clip(-32767, 32767).astype(np.int16)
+    return offsets, weights, np.count_nonzero(weights, axis=1) / 2
 
 
 @kernel
@@ -81,83 +87,46 @@ def _extremes(
     level: int,
     offsets: np.ndarray,
     weights: np.ndarray,
+    lost: np.ndarray,
     row_step: int,
     rows: np.ndarray,
     columns: np.ndarray,
     out: np.ndarray,
 ) -> None:
-    height, width = len(plane) // stride - 2 * REACH - 2, stride - 2 * REACH
-    round_up = (1 << level) - 1
-    # Whole vectors cost less than a tail of single samples, and the margin leaves room for them.
-    count = (width + 31) // 32 * 32
-    partial, least, most = np.empty(count, np.int16), np.empty(count, np.int16), np.empty(count, np.int16)
+    height, width = len(plane) // stride - 2 * REACH - _SPARE_ROWS, stride - 2 * REACH
+    round_up, taps = (1 << level) - 1, np.uint64(weights.shape[1])
+    # Each column's least, then its most. The last vectors overshoot, into the margin and the rows below.
+    room = width + 3 * LANES
+    kept = np.empty(2 * room, np.int16)
     for row in range(len(rows) - 1):
         top, bottom = min(rows[row] >> level, height - 1), min((rows[row + 1] + round_up) >> level, height)
-        for index in range(len(weights)):
-            lost = 0.0
-            for weight in weights[index]:
-                lost += 0.5 * (weight != 0)  # Each product is rounded down.
-            for x in range(count):
-                least[x], most[x] = 32767, -32768
-            for y in range(top, bottom, row_step):
-                start = np.uint64(y * stride)
-                if weights.shape[1] == 1:
-                    _keep_samples(plane, start + offsets[index, 0], least, most)
-                    continue
-                for group in range(0, weights.shape[1], TAP_GROUP):
-                    _add_taps(plane, start, offsets, weights, index, group, partial, least, most)
+        for index in range(np.uint64(len(weights))):
+            for x in range(0, width, 2 * LANES):
+                low = next_low = repeat(32767)
+                high = next_high = repeat(-32767)
+                for y in range(top, bottom, row_step):
+                    start = y * stride + x
+                    if taps == 1:
+                        at = start + offsets[index, 0]
+                        value, next_value = load(plane, at), load(plane, at + LANES)
+                    else:
+                        value = next_value = repeat(0)
+                        for tap in range(taps):
+                            weight, at = repeat(weights[index, tap]), start + offsets[index, tap]
+                            value = add(value, high_product(load(plane, at), weight))
+                            next_value = add(next_value, high_product(load(plane, at + LANES), weight))
+                    low, next_low = lesser(low, value), lesser(next_low, next_value)
+                    high, next_high = greater(high, value), greater(next_high, next_value)
+                store(kept, x, low)
+                store(kept, x + LANES, next_low)
+                store(kept, room + x, high)
+                store(kept, room + x + LANES, next_high)
             for column in range(len(columns) - 1):
-                first = np.uint64(min(columns[column] >> level, width - 1))
-                low, high = least[first], most[first]
-                for at in range(first, np.uint64(min((columns[column + 1] + round_up) >> level, width))):
-                    low, high = min(low, least[at]), max(high, most[at])
-                out[2 * index, row, column] = -(low + lost) / _STEPS
-                out[2 * index + 1, row, column] = (high + lost) / _STEPS
-
-
-@kernel
-def _keep_samples(plane: np.ndarray, start: np.uint64, least: np.ndarray, most: np.ndarray) -> None:
-    for at in range(np.uint64(len(least))):
-        least[at], most[at] = min(least[at], plane[start + at]), max(most[at], plane[start + at])
-
-
-@kernel
-def _weighed(sample: np.int16, weight: np.int16) -> np.int16:
-    """The upper half of the product, which processors give for a whole vector of int16 in one step."""
-    return np.int16(np.int32(np.int32(sample) * np.int32(weight)) >> np.int32(16))
-
-
-@kernel
-def _add_taps(
-    plane: np.ndarray,
-    start: np.uint64,
-    offsets: np.ndarray,
-    weights: np.ndarray,
-    index: int,
-    group: int,
-    partial: np.ndarray,
-    least: np.ndarray,
-    most: np.ndarray,
-) -> None:
-    """Add one group of a filter's taps along a row. After the last, keep the extremes."""
-    # Tuples stay in registers. Unsigned indices spare numba its test for negative ones, which stops vectorising.
-    o, w = offsets[index, group:], weights[index, group:]
-    taps = (
-        (o[0], w[0]),
-        (o[1], w[1]),
-        (o[2], w[2]),
-        (o[3], w[3]),
-        (o[4], w[4]),
-        (o[5], w[5]),
-        (o[6], w[6]),
-        (o[7], w[7]),
-    )
-    is_last = group + TAP_GROUP == weights.shape[1]
-    for x in range(np.uint64(len(partial))):
-        value = partial[x] if group else np.int16(0)
-        for tap in range(TAP_GROUP):
-            value = np.int16(value + _weighed(plane[taps[tap][0] + start + x], taps[tap][1]))
-        if is_last:
-            least[x], most[x] = min(least[x], value), max(most[x], value)
-        else:
-            partial[x] = value
+                first = min(columns[column] >> level, width - 1)
+                count = min((columns[column + 1] + round_up) >> level, width) - first
+                low, high = load(kept, first), load(kept, room + first)
+                for at in range(first + count - LANES, first, -LANES):
+                    low, high = lesser(low, load(kept, at)), greater(high, load(kept, room + at))
+                used = min(count, LANES)
+                out[index, 0, row, column] = (greatest(subtract(repeat(-1), low), used) + 1 - lost[index]) / _STEPS
+                out[index, 1, row, column] = (greatest(high, used) + lost[index]) / _STEPS

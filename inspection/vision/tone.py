@@ -8,7 +8,7 @@ from numba import types
 from numba.extending import intrinsic
 
 from inspection.vision.kernels import kernel, over_rows, scratch
-from inspection.vision.prefetch import prefetch
+from inspection.vision.lanes import prefetch
 
 UNIT = 1024
 """Lightness is int16, in this many steps to a factor of e: light and paint multiply, so their logs add."""

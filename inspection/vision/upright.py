@@ -1,24 +1,17 @@
 """Gathering the slate out of its frame, upright, with nothing off the paint."""
 
-from typing import Any
-
 import cv2
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from inspection.vision.errors import PictureError
 from inspection.vision.kernels import kernel, over_rows, scratch
+from inspection.vision.lanes import LANES, load, prefetch, repeat, store, subtract
 from inspection.vision.placement import Placement
-from inspection.vision.prefetch import prefetch
 from inspection.vision.shading import Shading
 from inspection.vision.tone import CHROMA_PX, UNIT
 
 FARTHEST = 1.5
 """Log departures are cut off here: beyond it, black is black."""
-
-_RUN = 16
 
 
 def upright_lightness(
@@ -42,28 +35,6 @@ def upright_lightness(
     return lightness
 
 
-@intrinsic
-def _copy_run(_context: Any, source: Any, start: Any, less: Any, target: Any, at: Any) -> Any:
-    """`target[at : at + _RUN] = source[start : start + _RUN] - less` for int16, as one vector operation.
-
-    A skewed slate's runs are a few pixels long, so a loop would spend its time starting.
-    """
-
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        lanes = ir.VectorType(ir.IntType(16), _RUN)
-
-        def address(array: int, index: int) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            return builder.bitcast(builder.gep(data, [values[index]]), lanes.as_pointer())
-
-        first = builder.insert_element(lanes(ir.Undefined), values[2], ir.IntType(32)(0))
-        every = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), _RUN)([0] * _RUN))
-        builder.store(builder.sub(builder.load(address(0, 1), align=2), every), address(3, 4), align=2)
-        return context.get_dummy_value()
-
-    return types.void(source, start, less, target, at), generate
-
-
 @kernel
 def _stand_upright(
     frame: np.ndarray,
@@ -83,7 +54,7 @@ def _stand_upright(
 ) -> None:
     height, width = frame.shape
     flat = frame.ravel()
-    taken = np.empty(width + _RUN, np.int16)
+    taken = np.empty(width + LANES, np.int16)
     run_ends = np.empty(width, np.int64)  # For each frame column, the next in which the surface's rows step.
     for x in range(width - 1, -1, -1):
         run_ends[x] = run_ends[x + 1] if x + 1 < width and drops[x + 1] == drops[x] else x + 1
@@ -98,10 +69,11 @@ def _stand_upright(
         x = x0 = starts[v] + u0
         while x < starts[v] + u1:
             y = min(max(v + drops[x], 0), height - 1)
-            if y * width + x + _RUN <= len(flat):
-                _copy_run(flat, y * width + x, bands[y], taken, x - x0)  # What overshoots, the next run replaces.
+            if y * width + x + LANES <= len(flat):
+                # A skewed slate's runs are a few pixels long. What overshoots, the next run replaces.
+                store(taken, x - x0, subtract(load(flat, y * width + x), repeat(bands[y])))
                 prefetch(flat, (y + 2) * width + x)
-                x = min(x + _RUN, run_ends[x])
+                x = min(x + LANES, run_ends[x])
             else:
                 taken[x - x0] = flat[y * width + x] - bands[y]
                 x += 1
