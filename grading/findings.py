@@ -25,8 +25,8 @@ class Finding:
 
 def polygon_area(points: np.ndarray) -> float:
     """The area within a polygon of (x, y)."""
-    x, y = points.T
-    return float(abs(x @ np.roll(y, 1) - y @ np.roll(x, 1)) / 2)
+    x, y = (points - points[0]).T  # From there, the side that closes the polygon adds nothing.
+    return float(abs(x[1:] @ y[:-1] - y[1:] @ x[:-1]) / 2)
 
 
 def plain_kind(*, elongation: float, lightness: float, by_texture: bool, like_a_hole: bool) -> str:

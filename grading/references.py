@@ -64,11 +64,12 @@ class References:
 
     def box_scores(self, responses: np.ndarray, summary: Summary, channels: np.ndarray) -> np.ndarray:
         """Score (len(channels), rows, columns) of responses, as (rows, columns, len(channels))."""
-        excess = self.steadied(responses.transpose(1, 2, 0), summary.typical, channels)
-        for part, where in enumerate(_parts(responses.shape[1:])):
-            excess[where] -= self.centre[part, channels].astype(np.float32)
-            excess[where] /= self.spread[part, channels].astype(np.float32)
-        return self.score(excess)
+        parts = np.empty(responses.shape[1:], np.intp)
+        for part, where in enumerate(_parts(parts.shape)):
+            parts[where] = part
+        centre, spread = (table[:, channels].astype(np.float32).take(parts, 0) for table in (self.centre, self.spread))
+        by_box = np.ascontiguousarray(responses.transpose(1, 2, 0))
+        return self.score((self.steadied(by_box, summary.typical, channels) - centre) / spread)
 
 
 def summarise(boxes: np.ndarray) -> Summary:

@@ -58,4 +58,4 @@ def _lobe(signed: np.ndarray, suspect: np.ndarray, peak: float) -> tuple[np.ndar
     strength = float(np.median(signed[suspect & (signed >= 0.6 * peak)]))
     count, parts = cv2.connectedComponents((signed > strength / 2).view(np.uint8))
     is_strong = np.bincount(parts[suspect & (signed >= 0.8 * strength)], minlength=count) > 0
-    return is_strong[parts], strength
+    return is_strong.take(parts), strength

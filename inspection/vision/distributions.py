@@ -102,7 +102,7 @@ def texture_distances(half: np.ndarray, surface: Surface, palette: Palette) -> P
     """
     grey = to_bytes([half], palette.spreads[:1])[0]
     inside = cv2.erode(surface.paint, np.ones((3, 3), np.uint8))
-    valid = cv2.resize(inside, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(np.bool_)
+    valid = cv2.resize(inside, grey.shape[::-1]).view(np.bool_)  # OpenCV's linear is quicker than its nearest.
     codes = lbp_contrast(grey, palette.edges, out=scratch("codes", grey.shape, np.uint16))
     counts = block_histograms(codes, len(palette.texture), CELL_PX // 2, uniform_folding(), valid)
     return _distances("LBP/C", counts, palette.texture)

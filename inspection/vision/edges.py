@@ -143,7 +143,7 @@ def _edge_levels(
     clear = min(max(0.15, abs(contrast) / 4), 0.6 * abs(contrast))
     for stretch in range(stretches):
         profile = np.zeros(depth)
-        lines = range(stretch * len(position) // stretches, (stretch + 1) * len(position) // stretches, 5)
+        lines = range(stretch * len(position) // stretches, (stretch + 1) * len(position) // stretches, 8)
         for index in lines:
             for step in range(depth):
                 at = min(max(start[index] + inward * step, 0), pixels.shape[along] - 1)

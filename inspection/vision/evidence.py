@@ -67,16 +67,17 @@ def measure(surface: Surface, palette: Palette) -> Evidence:
                         _run(search, room, grid, strips[its_channels])
         return planes
 
-    makers: list[Callable[[], Planes]] = [  # Costliest first, so that the threads finish together.
+    # In an order that runs each maker of many small calls, which hold the GIL, beside one of a few long kernels.
+    makers: list[Callable[[], Planes]] = [
         partial(build.band_planes, light, 1, build.room_for_band(light)),
-        partial(build.unstreaked_planes, light, surface.paint),
         partial(build.texture_planes, steps, light[2], surface.paint, grain),
-        partial(texture_distances, light[1], surface, palette),
-        partial(colour_distances, light[2], surface, palette),
-        partial(build.band_planes, light, 3),
+        partial(build.unstreaked_planes, light, surface.paint),
         *(partial(build.colour_planes, name, plane) for name, plane in zip(build.CHROMA, surface.chroma, strict=False)),
         *(partial(build.band_planes, light, level) for level in (4, 5)),
         lambda: {("light", level): plane for level, plane in light.items()},
+        partial(texture_distances, light[1], surface, palette),
+        partial(colour_distances, light[2], surface, palette),
+        partial(build.band_planes, light, 3),
     ]
     planes = {key: plane for made in each(search_all, makers) for key, plane in made.items()}
     return Evidence(strips, CHANNELS[colour], grain, planes, cells)

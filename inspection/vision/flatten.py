@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from inspection.vision.kernels import alongside
 from inspection.vision.lighting import Lighting
 from inspection.vision.locate import Slate
 from inspection.vision.shading import Shading, measure_shading
@@ -46,16 +47,19 @@ def flatten(pixels: np.ndarray, full_scale: int, slate: Slate, lighting: Lightin
     the whole slate stays.
     """
     place, width = slate.placement, pixels.shape[1]
-    tone = convert(pixels, full_scale, slate.inner_corners(), lighting.gains_for(width))
-    shading = measure_shading(tone, place)
+    tone, bounds = alongside(
+        lambda: convert(pixels, full_scale, slate.inner_corners(), lighting.gains_for(width)), slate.bounds
+    )
+    (chroma, paint, tint), shading = alongside(
+        lambda: upright_chroma(tone.chroma, lighting.tints_for(tone.chroma.shape), place, bounds),
+        lambda: measure_shading(tone, place),
+    )
     bounded = replace(
         shading,
         bands=shading.bands.clip(-lighting.band_limit, lighting.band_limit),
         columns=lighting.unknown_gains(shading.columns, shading.column_counts),
     )
-    bounds = slate.bounds()
     lightness = upright_lightness(tone.lightness, bounded, place, bounds)
-    chroma, paint, tint = upright_chroma(tone.chroma, lighting.tints_for(tone.chroma.shape), place, bounds)
     smooth = shading.by_row[8::16] @ shading.by_column[:, 8::16]
     return Surface(lightness, chroma, paint, float(smooth.mean()), tint, float(np.ptp(smooth)), shading, tone)
 

@@ -1,5 +1,6 @@
 """Fixing holes: learning where a product has them, finding them on a slate, and taking them out of its surface."""
 
+import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -124,7 +125,7 @@ def match_holes(face: Face, holes: Holes) -> HoleMatch:
             _find(face, centre, radii, holes.level, reach) for centre, radii in zip(expected, holes.radii, strict=True)
         ]
         ways.append((expected, np.reshape(found, (-1, 2))))
-    misses = [np.nan_to_num(np.linalg.norm(found - expected, axis=1), nan=4 * reach).sum() for expected, found in ways]
+    misses = [np.fmin(np.hypot(*(found - expected).T), 4 * reach).sum() for expected, found in ways]
     turned = bool(misses[1] < misses[0])
     return HoleMatch(*ways[turned], (turned,) if abs(misses[0] - misses[1]) > 2 * reach else (turned, not turned))
 
@@ -170,13 +171,15 @@ def _find(face: Face, expected: np.ndarray, radii: np.ndarray, level: float, rea
     linear = np.expm1(lightness * np.float32(1 / UNIT)) / np.float32(np.expm1(level))
     square = cv2.blur(linear.clip(0, 1.2), tuple((2 * np.rint(0.9 * radii).astype(int) + 1).tolist()))
     x, y = peak = cv2.minMaxLoc(square)[3]
-    middle = float(np.median(linear[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3]))
+    middle = statistics.median(linear[max(y - 2, 0) : y + 3, max(x - 2, 0) : x + 3].ravel().tolist())
     if middle < _LEAST_OPEN:
         return missing
-    openness = (linear / np.float32(middle)).clip(0, 1)
-    centre, whole = np.array(peak, float), np.s_[0 : openness.shape[0], 0 : openness.shape[1]]
+    near = _around(linear.shape, np.array(peak), 1.5 * radii + 3)
+    corner = np.array([near[1].start, near[0].start])
+    openness = (linear[near] / np.float32(middle)).clip(0, 1)
+    centre, whole = (peak - corner).astype(float), np.s_[0 : openness.shape[0], 0 : openness.shape[1]]
     for _ in range(2):
         moments = cv2.moments(openness * (_radius(whole, centre, radii + 1.5) <= 1))
         centre = np.array([moments["m10"], moments["m01"]]) / moments["m00"]
     is_open = openness[_radius(whole, centre, radii) <= 1].mean() > 0.7
-    return centre + np.array([box[1].start, box[0].start]) if is_open else missing
+    return centre + corner + np.array([box[1].start, box[0].start]) if is_open else missing

@@ -11,6 +11,7 @@ import os
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import cv2
@@ -29,6 +30,7 @@ _RELAXED = {"reassoc", "contract", "arcp", "nsz"}
 
 _threads = 1
 _kept = threading.local()
+_sharing = ContextVar("sharing", default=False)
 _pool = ThreadPoolExecutor(31, thread_name_prefix="vision")
 
 provide_cache_folder()
@@ -53,21 +55,36 @@ def thread_count() -> int:
 
 def each(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """Return `[work(item) for item in items]`, computed on the calling thread and the pool together."""
+    if len(items) < 2 or _sharing.get():  # Within another such call, every core is already busy.
+        return [work(item) for item in items]
     results: list[Any] = [None] * len(items)
     waiting = iter(range(len(items)))
 
     def drain() -> None:
-        for index in waiting:
-            results[index] = work(items[index])
+        before = _sharing.set(True)
+        try:
+            for index in waiting:
+                results[index] = work(items[index])
+        finally:
+            _sharing.reset(before)
 
     others = [_pool.submit(drain) for _ in range(min(_threads, len(items)) - 1)]
     try:
         drain()
     finally:
         for other in others:
-            if not other.cancel():  # One that never started is not waited for, so nested calls cannot deadlock.
+            if not other.cancel():  # One that never started is not waited for.
                 other.result()
     return results
+
+
+def alongside(main: Callable[[], Result], other: Callable[[], Item]) -> tuple[Result, Item]:
+    """Call `main` on this thread, and `other` meanwhile on the pool. So only `main` may return `scratch`."""
+    if _threads == 1 or _sharing.get():
+        return main(), other()
+    started = _pool.submit(other)
+    result = main()
+    return result, other() if started.cancel() else started.result()
 
 
 def over_rows(loop: Callable[..., Result], rows: int, *arguments: Any, band: int = 128) -> list[Result]:

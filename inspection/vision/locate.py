@@ -25,7 +25,7 @@ LEAST_CONTRAST = 0.15
 
 _BOW = 0.25
 _BLUR_PX = 2  # How far inside an edge the lens still mixes in the belt.
-_NOTCH = np.ones((7, 1), np.uint8)
+_NOTCH = np.ones((1, 7), np.uint8)
 _SECOND_SLATE = 0.1  # Another object of this share of the slate's area is no crumb.
 
 
@@ -81,10 +81,10 @@ class Slate:
                 limit[:] = np.interp(
                     np.arange(size[along]), np.maximum.accumulate(points[:, along]), points[:, 1 - along]
                 )
-                depth = inward * limit[:, None]
+                depth = inward * limit[None]
                 # A notch too narrow for the check on edges stays in the surface, where it is evidence like any other.
                 depth = np.minimum(depth, cv2.morphologyEx(depth, cv2.MORPH_OPEN, _NOTCH) + 1)
-                limit = np.rint(inward * (cv2.dilate(depth, _NOTCH[:5]).ravel() + _BLUR_PX) + 0.5)
+                limit = np.rint(inward * (cv2.dilate(depth, _NOTCH[:, :5]).ravel() + _BLUR_PX) + 0.5)
             bounds.append(limit.clip(0, size[1 - along]).astype(np.int32))
         return tuple(bounds)
 

@@ -58,23 +58,26 @@ def convert(pixels: np.ndarray, full_scale: int, corners: np.ndarray, gains: np.
     return Tone(lightness, segments, sums / UNIT, counts, chroma, float(clipped.sum() / counts.sum()), int(peaks.max()))
 
 
+@kernel
 def _spans(corners: np.ndarray, height: int, width: int) -> np.ndarray:
     """(rows, 4): each row's columns to convert, with room for rough edges; then those inside the straight sides."""
-    rows = np.arange(height)
-    left, right = np.full(height, np.inf), np.full(height, -np.inf)
-    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, 1, axis=0), strict=True):
-        on = slice(max(int(np.ceil(min(y0, y1))), 0), int(np.floor(max(y0, y1))) + 1)
-        x = x0 + (rows[on] - y0) * (x1 - x0) / ((y1 - y0) or 1)
-        left[on], right[on] = np.minimum(left[on], x), np.maximum(right[on], x)
-    inner = np.column_stack([np.ceil(left), np.floor(right) + 1]).clip(0, width)
+    spans = np.empty((height, 4), np.int64)
+    for y in range(height):
+        left, right = float(width), -1.0
+        for side in range(4):
+            x0, y0, x1, y1 = corners[side, 0], corners[side, 1], corners[side - 1, 0], corners[side - 1, 1]
+            if min(y0, y1) <= y <= max(y0, y1) and y0 != y1:
+                x = x0 + (y - y0) * (x1 - x0) / (y1 - y0)
+                left, right = min(left, x), max(right, x)
+        spans[y, 2], spans[y, 3] = max(np.ceil(left), 0), min(np.floor(right) + 1, width)
     # Rows share their outer span in blocks, each as wide as its neighbours, so chroma's squares are whole.
-    blocks = np.arange(0, height, SEGMENT_PX)
-    first = np.pad(np.minimum.reduceat(inner[:, 0], blocks), 1, mode="edge")
-    end = np.pad(np.maximum.reduceat(inner[:, 1], blocks), 1, mode="edge")
-    first = (np.minimum(np.minimum(first[:-2], first[2:]), first[1:-1]) - 16) // 16 * 16
-    end = (np.maximum(np.maximum(end[:-2], end[2:]), end[1:-1]) + 31) // 16 * 16
-    outer = np.column_stack([first, end]).clip(0, width)[rows // SEGMENT_PX]
-    return np.hstack([outer, inner]).astype(np.int64)
+    for top in range(0, height, SEGMENT_PX):
+        first, end = width + 32, -32
+        for y in range(max(top - SEGMENT_PX, 0), min(top + 2 * SEGMENT_PX, height)):
+            first, end = min(first, spans[y, 2]), max(end, spans[y, 3])
+        for y in range(top, min(top + SEGMENT_PX, height)):
+            spans[y, 0], spans[y, 1] = max((first - 16) // 16 * 16, 0), min((end + 31) // 16 * 16, width)
+    return spans
 
 
 @intrinsic

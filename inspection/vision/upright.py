@@ -77,6 +77,8 @@ def _stand_upright(
             else:
                 taken[x - x0] = flat[y * width + x] - bands[y]
                 x += 1
+        for u in range(0, len(row), LANES):
+            prefetch(out, (v + 1) * len(row) + u)
         gain = gains[x0:]
         a0, a1, a2, a3, a4 = by_row[v, 0], by_row[v, 1], by_row[v, 2], by_row[v, 3], by_row[v, 4]
         p1, p2, p3, p4 = by_column[1, u0:], by_column[2, u0:], by_column[3, u0:], by_column[4, u0:]
@@ -100,7 +102,7 @@ def upright_chroma(
     upright = scratch("upright chroma", (len(chroma), len(v), len(u)), np.float32)
     paint = np.empty((len(v), len(u)), np.uint8)
     inside = top[u] + slack, bottom[u] - slack, left[v] + slack, right[v] - slack
-    over_rows(_gather_chroma, len(v), chroma, tints, starts, drops + centre, *inside, upright, paint)
+    _gather_chroma(chroma, tints, starts, drops + centre, *inside, upright, paint)
     step = 1 + len(v) // 64
     sample = upright[:, ::step, ::step][:, paint[::step, ::step] > 0]
     if not sample.shape[1]:
@@ -123,10 +125,8 @@ def _gather_chroma(
     right: np.ndarray,
     out: np.ndarray,
     paint: np.ndarray,
-    first: int,
-    end: int,
 ) -> None:
-    for row in range(first, end):
+    for row in range(len(paint)):
         v = row * CHROMA_PX
         for column in range(paint.shape[1]):
             u = column * CHROMA_PX
