@@ -50,10 +50,11 @@ def flatten(pixels: np.ndarray, full_scale: int, slate: Slate, lighting: Lightin
     tone, bounds = alongside(
         lambda: convert(pixels, full_scale, slate.inner_corners(), lighting.gains_for(width)), slate.bounds
     )
-    (chroma, paint, tint), shading = alongside(
+    colour, shading = alongside(
         lambda: upright_chroma(tone.chroma, lighting.tints_for(tone.chroma.shape), place, bounds),
         lambda: measure_shading(tone, place),
     )
+    chroma, paint, tint = colour
     bounded = replace(
         shading,
         bands=shading.bands.clip(-lighting.band_limit, lighting.band_limit),

@@ -48,7 +48,7 @@ class Face:
         lightness = self.surface.lightness[box]
         if self.channel is None or not lightness.size:
             return lightness
-        v, u = np.indices(lightness.shape, sparse=True)
+        v, u = np.arange(len(lightness))[:, None], np.arange(lightness.shape[1])
         x, y = self.slate.placement.pixels_in_frame(u + (box[1].start or 0), v + (box[0].start or 0))
         colours = self.pixels[y.clip(0, len(self.pixels) - 1), x.clip(0, self.pixels.shape[1] - 1)] + np.float32(1)
         share = np.log(colours[..., self.channel] / (colours @ np.ones(3, np.float32)))

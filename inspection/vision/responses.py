@@ -64,8 +64,8 @@ def extremes(
     """
     rows, columns = (grid.columns, grid.rows) if transposed else (grid.rows, grid.columns)
     found = np.empty((len(out) // 2, 2, len(rows) - 1, len(columns) - 1), np.float32)
-    taps = (part[which] for part in _taps(bank, plane.shape[1]))
-    _extremes(plane.ravel(), plane.shape[1], level, *taps, bank.row_step, rows, columns, found)
+    offsets, weights, lost = (part[which] for part in _taps(bank, plane.shape[1]))
+    _extremes(plane.ravel(), plane.shape[1], level, offsets, weights, lost, bank.row_step, rows, columns, found)
     out[:] = (found.transpose(0, 1, 3, 2) if transposed else found).reshape(out.shape)
 
 
