@@ -1,5 +1,6 @@
 """Putting a station together, running it, and taking it down in order."""
 
+import ctypes
 import gc
 import logging
 import shutil
@@ -45,6 +46,7 @@ from inspection.records.recovery import last_slate_number, resume
 
 log = logging.getLogger(__name__)
 
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
 _ALIVE_S = 5.0
 _DROP_WARNING_S = 60.0
 _GIVE_UP_S = 60.0  # A thread that hangs cannot be killed, so only a new process cures it.
@@ -196,6 +198,8 @@ def running(daemon: Daemon) -> Iterator[Daemon]:
     """Run a daemon as this process's main job: SIGTERM and Ctrl-C stop it after the slate in hand."""
     # A thread that wants the interpreter waits this long for each busy one, and a verdict needs it many times.
     sys.setswitchinterval(0.0005)
+    if sys.platform == "linux":  # Otherwise each thread's own heap comes to hold a few freed frames.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
     asked, started = threading.Event(), False
 
     def stop(*_: object) -> None:
