@@ -3,7 +3,6 @@
 import logging
 import math
 import time
-from typing import Any
 
 import numpy as np
 from sqlalchemy.exc import SQLAlchemyError
@@ -19,7 +18,6 @@ from inspection.line.station import Station
 from inspection.line.status import Outcome
 from inspection.records.columns import now
 from inspection.records.database import reason
-from inspection.reports.pictures import inline
 
 COUNT_EVERY_S = 1.0
 LAST_REJECTS = 6
@@ -70,15 +68,15 @@ class LiveParts:
             drawn = {}
         return self._render("parts/slate", outcome=outcome, reason=why, **drawn)
 
-    def _pictures(self, outcome: Outcome) -> dict[str, Any]:
+    def _pictures(self, outcome: Outcome) -> dict[str, bytes]:
         if outcome.image is None or not outcome.image.pixels.size:
             return {}
-        drawn = {"whole": inline(pictures.overview(outcome.image, outcome.inspection))}
+        drawn = {"whole": pictures.overview(outcome.image, outcome.inspection)}
         if outcome.told is not Verdict.PASS:
             worst = next(iter(outcome.inspection.defects), None)
             closeup = pictures.closeup(outcome.image, worst)
             self._studio.keep((outcome.slate_number, "crop"), closeup)
-            drawn["closeup"] = inline(closeup) if worst else ""
+            drawn["closeup"] = closeup if worst else b""
         return drawn
 
     def _count(self) -> dict[str, str]:

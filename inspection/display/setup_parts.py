@@ -10,7 +10,7 @@ from inspection.display.charts import Chart, line_path
 from inspection.display.templating import Templates
 from inspection.line.station import Station
 from inspection.records.columns import now
-from inspection.reports.pictures import inline, jpeg
+from inspection.reports.pictures import jpeg
 
 PEAK_OF_IMAGES = 60
 
@@ -42,8 +42,8 @@ class SetupParts:
         return self._render(
             "parts/optics",
             optics=found,
-            picture=inline(jpeg(pictures.lengthwise(found.picture, image))),
-            patch=inline(jpeg(pictures.lengthwise(found.patch, image), 92)),
+            picture=jpeg(pictures.lengthwise(found.picture, image)),
+            patch=jpeg(pictures.lengthwise(found.patch, image), 92),
             sharpest=max(self._sharpness),
             profile=Chart(line_path(belt, 0, top), up, along, line_path(taught, 0, top)),
             recipe=recipe,

@@ -1,5 +1,6 @@
 """The templates. Everything put into them is escaped, so lots and notes stay text."""
 
+import base64
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -19,6 +20,7 @@ class Templates:
         self._jinja.globals.update(constants)
         self._jinja.filters.update(
             FILTERS,
+            base64=lambda content: base64.b64encode(content).decode(),
             moment=lambda at: f"{at.astimezone(zone):%Y-%m-%d %H:%M:%S}",
             time=lambda at: f"{at.astimezone(zone):%H:%M:%S}",
             minute=lambda at: f"{at.astimezone(zone):%H:%M}",

@@ -18,15 +18,10 @@ def jpeg(picture: np.ndarray, quality: int = 85) -> bytes:
     return bytes(cv2.imencode(".jpg", cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), options)[1])
 
 
-def inline(content: bytes) -> str:
-    """A JPEG as an address for `<img src>`."""
-    return data_address(content, "image/jpeg")
-
-
 def views(image: Image, inspection: Inspection) -> tuple[str, ...]:
     """The slate with its defects outlined, and the worst of them magnified, as addresses for `<img src>`."""
     crops = [crop_defect(image, defect, SIZE_PX) for defect in inspection.defects[:1]]
-    return tuple(inline(jpeg(view)) for view in (draw_overlay(image, inspection, SIZE_PX), *crops))
+    return tuple(data_address(jpeg(view), "image/jpeg") for view in (draw_overlay(image, inspection, SIZE_PX), *crops))
 
 
 def as_inspection(truth: np.ndarray) -> Inspection:

@@ -41,7 +41,7 @@ WATCH_SCREEN = """() => {
   const painted = (note) => requestAnimationFrame(() => setTimeout(note));
   document.getElementById("slate").addEventListener("drawn", async ({ target }) => {
     const number = target.querySelector("[data-slate]")?.dataset.slate;
-    await Promise.allSettled([...target.querySelectorAll("img")].map((picture) => picture.decode()));
+    while (target.querySelector("[data-jpeg]")) await new Promise((resolve) => setTimeout(resolve));
     painted(() => (shown[number] = Date.now()));
   });
   new MutationObserver(() => painted(() => (window.linkChanged = Date.now())))

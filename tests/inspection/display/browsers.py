@@ -1,5 +1,6 @@
 """Debian's Chromium, driven by Playwright."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -49,3 +50,10 @@ def press(page, name, confirm=False):
 
 def expect_picture(locator):
     expect(locator).not_to_have_js_property("naturalWidth", 0)
+
+
+def expect_painted(page, name):
+    """A picture that came with the stream is on its canvas."""
+    canvas = page.get_by_role("img", name=name, exact=True)
+    expect(canvas).not_to_have_attribute("data-jpeg", re.compile(".*"))
+    assert canvas.evaluate("(canvas) => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[3]") == 255

@@ -11,5 +11,5 @@ def test_a_slate_is_drawn_once_for_all_viewers_and_not_at_all_for_none(line, mon
     assert drawn == []
     with line.client() as client, client.stream("GET", "/events") as one, client.stream("GET", "/events") as other:
         for viewer in (one, other):
-            assert any("data:image/jpeg" in event for event in viewer.iter_lines())
+            assert any("data-jpeg" in event for event in viewer.iter_lines())
     assert len(drawn) == 1
