@@ -52,8 +52,6 @@ def expect_picture(locator):
     expect(locator).not_to_have_js_property("naturalWidth", 0)
 
 
-def expect_painted(page, name):
-    """A picture that came with the stream is on its canvas."""
-    canvas = page.get_by_role("img", name=name, exact=True)
-    expect(canvas).not_to_have_attribute("data-jpeg", re.compile(".*"))
+def expect_painted(canvas):
+    expect(canvas).to_have_attribute("height", re.compile("[1-9]"))
     assert canvas.evaluate("(canvas) => canvas.getContext('2d').getImageData(0, 0, 1, 1).data[3]") == 255

@@ -26,7 +26,7 @@ def test_the_live_page_shows_each_verdict_and_keeps_the_rejects(line, visitor):
     failed = line.defective()
     expect(banner(visitor)).to_have_text("FAIL")
     expect(visitor.locator(".reason-line")).to_contain_text(defect_words(line.station.latest().inspection.defects[0]))
-    expect_painted(visitor, "The worst defect, magnified")
+    expect_painted(visitor.get_by_label("The worst defect, magnified"))
 
     line.send(replace(sample().image, faults=("a frame was lost",)))
     expect(banner(visitor)).to_have_text("NOT INSPECTED")
@@ -36,8 +36,8 @@ def test_the_live_page_shows_each_verdict_and_keeps_the_rejects(line, visitor):
     passed = line.good()
     expect(banner(visitor)).to_have_text("PASS")
     expect(visitor.locator("#banner")).to_contain_text(f"Slate {passed}")
-    expect_painted(visitor, "The slate")
-    expect_picture(visitor.locator(f"#reject-{failed} img"))
+    expect_painted(visitor.get_by_label("The slate", exact=True))
+    expect_painted(visitor.locator(f"#reject-{failed} canvas"))
     expect(visitor.locator("[data-count=seen]")).to_have_text(re.compile(r"[1-9]"))
 
 

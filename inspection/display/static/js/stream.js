@@ -1,11 +1,14 @@
 // Keeps the parts of the page that the station sends up to date, and says so when they no longer are.
 
+import { paintFetched, paintSent, release } from "./pictures.js";
+
 const SILENCE_MS = 1500; // The station sends four beats a second.
 const RETRY_MS = 1000;
 const PICTURE_WAIT_MS = 80;
 
 const page = document.documentElement;
 const drawn = new Set();
+const asSent = new WeakMap();
 let source = null;
 let openedMs = 0;
 let heardMs = 0;
@@ -54,10 +57,10 @@ function isLate(sentMs) {
 async function draw(parts, from) {
   const ready = Object.entries(parts).map(([id, html]) => [document.getElementById(id), parse(html)]);
   // Decoding first lets a verdict and its pictures appear together, with no flicker.
-  const pictures = ready.flatMap(([, content]) => [...content.querySelectorAll("canvas[data-jpeg]")]);
+  const pictures = ready.flatMap(([, content]) => paintSent(content));
   if (pictures.length) {
     const patience = new Promise((resolve) => setTimeout(resolve, PICTURE_WAIT_MS));
-    await Promise.race([Promise.allSettled(pictures.map(paint)), patience]);
+    await Promise.race([Promise.allSettled(pictures), patience]);
   }
   if (from !== source) return;
   for (const [element, content] of ready) if (element) replace(element, content);
@@ -70,23 +73,16 @@ function parse(html) {
   return document.importNode(holder.content, true);
 }
 
-// A canvas and not an <img>: Chromium holds on to each data: address that it has shown, and a panel shows millions.
-async function paint(canvas) {
-  const bytes = Uint8Array.from(atob(canvas.dataset.jpeg), (letter) => letter.charCodeAt(0));
-  const bitmap = await createImageBitmap(new Blob([bytes]));
-  Object.assign(canvas, { width: bitmap.width, height: bitmap.height }).getContext("2d").drawImage(bitmap, 0, 0);
-  bitmap.close();
-  delete canvas.dataset.jpeg;
-}
-
 // Children that have an id and did not change are kept, so that their pictures are not fetched again.
 function replace(element, content) {
-  for (const child of [...content.children]) {
+  for (const child of [...content.children].filter(({ id }) => id)) {
     const present = document.getElementById(child.id);
-    if (present?.isEqualNode(child)) child.replaceWith(present);
+    if (asSent.get(present) === child.outerHTML) child.replaceWith(present);
+    else asSent.set(child, child.outerHTML);
   }
-  for (const canvas of element.querySelectorAll("canvas")) canvas.width = 0; // Frees its pixels now.
+  release(element);
   element.replaceChildren(content);
+  paintFetched(element);
   drawn.add(element);
   element.dispatchEvent(new Event("drawn"));
 }
