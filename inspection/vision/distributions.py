@@ -82,12 +82,10 @@ def _shares(pictures: Sequence[np.ndarray], bins: int) -> np.ndarray:
 
 def to_bytes(planes: Sequence[np.ndarray], spreads: Sequence[float] | np.ndarray) -> np.ndarray:
     """uint8 (planes, rows, columns), with each plane's spread at GRAIN_LEVELS."""
-    return np.stack(
-        [
-            cv2.addWeighted(plane, GRAIN_LEVELS / spread, plane, 0, 128, dtype=cv2.CV_8U)
-            for plane, spread in zip(planes, spreads, strict=True)
-        ]
-    )
+    scaled = np.empty((len(planes), *planes[0].shape), np.uint8)
+    for plane, spread, out in zip(planes, spreads, scaled, strict=True):
+        cv2.addWeighted(plane, GRAIN_LEVELS / spread, plane, 0, 128, dst=out, dtype=cv2.CV_8U)
+    return scaled
 
 
 def describe(planes: np.ndarray, palette: Palette) -> Features:
@@ -102,7 +100,8 @@ def texture_distances(half: np.ndarray, surface: Surface, palette: Palette) -> P
     """
     grey = to_bytes([half], palette.spreads[:1])[0]
     inside = cv2.erode(surface.paint, np.ones((3, 3), np.uint8))
-    valid = cv2.resize(inside, grey.shape[::-1]).view(np.bool_)  # OpenCV's linear is quicker than its nearest.
+    twice = (inside * np.uint16(0x0101)).view(np.bool_).repeat(2, axis=0)  # Ten times as quick as cv2.resize.
+    valid = np.ascontiguousarray(twice[: len(grey), : grey.shape[1]])
     codes = lbp_contrast(grey, palette.edges, out=scratch("codes", grey.shape, np.uint16))
     counts = block_histograms(codes, len(palette.texture), CELL_PX // 2, uniform_folding(), valid)
     return _distances("LBP/C", counts, palette.texture)

@@ -20,6 +20,23 @@ _NO_GRAIN = 0.002  # A mean step between neighbours that counts as none, so that
 _STREAK, _BOUNDARY = 15, 31  # How many samples each runs for, at least.
 
 
+class _Painted:
+    """Where a plane is all paint. A dot product is several times as quick as OpenCV's masked mean."""
+
+    def __init__(self, mask: np.ndarray) -> None:
+        self._mask, self._count = mask.astype(np.float32), max(cv2.countNonZero(mask), 1)
+
+    def mean(self, plane: np.ndarray) -> float:
+        return float(np.vdot(plane, self._mask)) / self._count
+
+    def centre(self, plane: np.ndarray) -> float:
+        """Take out the mean, which is returned, and clear what is off the paint."""
+        mean = self.mean(plane)
+        plane -= mean
+        plane *= self._mask
+        return mean
+
+
 def halve(surface: Surface) -> tuple[dict[int, np.ndarray], np.ndarray]:
     """Return lightness at levels 1 and up, and the mean steps between samples that `texture_planes` takes."""
     height, width = surface.lightness.shape
@@ -62,9 +79,9 @@ def unstreaked_planes(light: dict[int, np.ndarray], paint: np.ndarray) -> Planes
     band = band_pass(light, 2)
     rest = band - cv2.blur(band, (1, _STREAK))
     rest -= cv2.blur(rest, (_STREAK, 1))
-    strength, painted = np.abs(rest), paint[: len(band), : band.shape[1]]
-    np.minimum(strength, 4 * cv2.mean(strength, painted)[0], out=strength)  # A sharp mark is no rough patch.
-    strength = (strength - np.float32(cv2.mean(strength, painted)[0])) * painted
+    strength, painted = np.abs(rest), _Painted(paint[: len(band), : band.shape[1]])
+    np.minimum(strength, 4 * painted.mean(strength), out=strength)  # A sharp mark is no rough patch.
+    painted.centre(strength)
     pooled = pyramid(strength, 2, TOP_LEVEL)
     return {("band", 2): band, ("unstreaked", 2): rest} | {("roughness", level): pooled[level] for level in (4, 5)}
 
@@ -84,12 +101,11 @@ def texture_planes(steps: np.ndarray, quarter: np.ndarray, paint: np.ndarray, gr
     height, width = steps.shape[1:]
     slopes = np.abs(cv2.Sobel(quarter, -1, 1, 0, ksize=1)) + np.abs(cv2.Sobel(quarter, -1, 0, 1, ksize=1))
     coarse = cv2.resize(slopes[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA) / 4
-    painted = paint[: 2 * height : 2, : 2 * width : 2] & paint[1 : 2 * height : 2, 1 : 2 * width : 2]
+    painted = _Painted(paint[: 2 * height : 2, : 2 * width : 2] & paint[1 : 2 * height : 2, 1 : 2 * width : 2])
     logs, usual = {}, {}
     for name, plane in (("fine", steps[0]), ("across", steps[1]), ("along", steps[2]), ("coarse", coarse)):
-        plane = cv2.log(plane + np.float32(max(0.2 * cv2.mean(plane, painted)[0], _NO_GRAIN)))
-        usual[name] = cv2.mean(plane, painted)[0]
-        logs[name] = (plane - np.float32(usual[name])) * painted
+        logs[name] = cv2.log(plane + max(0.2 * painted.mean(plane), _NO_GRAIN))
+        usual[name] = painted.centre(logs[name])
     grain[:] = usual["fine"], (usual["across"] + usual["along"]) / 2, usual["coarse"]
     logs["coarseness"] = logs["coarse"] - logs["fine"]
     logs["direction"] = logs["across"] - logs["along"]

@@ -64,9 +64,9 @@ def _fit_surface(segments: np.ndarray, place: Placement) -> tuple[np.ndarray, np
             if i * j == 0 or (max(i, j) < 3 and i + j <= min(along, across))
         ]
     ).T
-    basis = legvander(at[..., 1], along)[..., i] * legvander(at[..., 0], across)[..., j]
-    some = np.s_[:: 1 + known.sum() // _FITTED_SQUARES]
-    design, values = basis[known][some], squares[known][some]
+    by_v, by_u = (legvander(at[..., axis].ravel(), degree).T for axis, degree in ((1, along), (0, across)))
+    some = np.flatnonzero(known)[:: 1 + known.sum() // _FITTED_SQUARES]
+    design, values = (by_v.take(some, axis=1)[i] * by_u.take(some, axis=1)[j]).T, squares.take(some)
     weights = np.ones(len(values))
     for _ in range(4):
         weighted = design.T * weights
@@ -75,7 +75,8 @@ def _fit_surface(segments: np.ndarray, place: Placement) -> tuple[np.ndarray, np
         weights = 1 / (1 + (errors / (3 * np.partition(errors, len(errors) // 2)[len(errors) // 2] + 1e-6)) ** 2)
     terms = np.zeros((_DEGREE_ALONG + 1, _DEGREE_ACROSS + 1))
     terms[i, j] = fitted
-    return terms, (basis @ fitted).astype(np.float32)
+    smooth = (by_v * (terms[: along + 1, : across + 1] @ by_u)).sum(axis=0)
+    return terms, smooth.reshape(squares.shape).astype(np.float32)
 
 
 @kernel

@@ -115,7 +115,7 @@ def _convert(
     width = lightness.shape[1]
     column_sums, column_counts = np.zeros(width, np.int32), np.zeros(width + 1, np.int32)
     totals = np.empty(width, np.int32)
-    colours = np.zeros(3 * (width + CHROMA_PX), np.int32)
+    colours, squares = np.zeros(3 * (width + CHROMA_PX), np.int32), np.empty((3, chroma.shape[2]), np.int32)
     to_share = 1.0 / (channels * full_scale)  # In double precision, so 8 bits and the same widened to 16 agree.
     saturated = full_scale - (full_scale >> 10)  # Ten bits at the top of sixteen stop short of full scale.
     clipped = peak = 0
@@ -133,6 +133,7 @@ def _convert(
                 _chroma_row(
                     colours,
                     right - left,
+                    squares,
                     chroma[0, y // CHROMA_PX, left // CHROMA_PX :],
                     chroma[1, y // CHROMA_PX, left // CHROMA_PX :],
                 )
@@ -140,7 +141,7 @@ def _convert(
             for x in range(right - left):
                 totals[x] = row[x]
         for x in range(channels * left, channels * right, 64 // rows.itemsize):
-            prefetch(rows, (y + 1) * rows.shape[1] + x)
+            prefetch(rows, (y + 2) * rows.shape[1] + x)
         for x in range(left, right, 32):
             prefetch(lightness, (y + 1) * width + x)
         for x in range(right - left):
@@ -175,13 +176,16 @@ def _convert(
 
 
 @kernel
-def _chroma_row(sums: np.ndarray, pixels: int, warm: np.ndarray, green: np.ndarray) -> None:
-    """Turn interleaved RGB sums over CHROMA_PX rows into chroma, and clear them."""
-    for x in range((pixels + CHROMA_PX - 1) // CHROMA_PX):
+def _chroma_row(sums: np.ndarray, pixels: int, squares: np.ndarray, warm: np.ndarray, green: np.ndarray) -> None:
+    """Turn interleaved RGB sums over CHROMA_PX rows into chroma, and clear them. `squares` is room to work in."""
+    count = (pixels + CHROMA_PX - 1) // CHROMA_PX
+    for x in range(3 * CHROMA_PX * count - 9):  # Most of these sums are not wanted, but all together they vectorise.
+        sums[x] += sums[x + 3] + sums[x + 6] + sums[x + 9]
+    for x in range(count):
         at = 3 * CHROMA_PX * x
-        r = np.float32(np.int32(sums[at] + sums[at + 3] + sums[at + 6] + sums[at + 9]))
-        g = np.float32(np.int32(sums[at + 1] + sums[at + 4] + sums[at + 7] + sums[at + 10]))
-        b = np.float32(np.int32(sums[at + 2] + sums[at + 5] + sums[at + 8] + sums[at + 11]))
+        squares[0, x], squares[1, x], squares[2, x] = sums[at], sums[at + 1], sums[at + 2]
+    for x in range(count):
+        r, g, b = np.float32(squares[0, x]), np.float32(squares[1, x]), np.float32(squares[2, x])
         total = max(r + g + b, np.float32(1))
         warm[x] = np.float32(3) * (r - b) / total
         green[x] = np.float32(1.5) * (g + g - r - b) / total
