@@ -14,6 +14,7 @@ from inspection.vision.tone import BAND_PX, SEGMENT_PX, Tone
 
 _DEGREE_ALONG, _DEGREE_ACROSS = 6, 4
 _PX_A_DEGREE = 192  # A small picture gets a stiffer surface, which cannot bend to a defect.
+_FADE = 1 - 1 / SEGMENT_PX
 _FITTED_SQUARES = 1200  # Plenty for so few terms.
 
 
@@ -109,7 +110,7 @@ def _columns(tone: Tone, shading: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 @kernel
 def _bands(segments: np.ndarray, shading: np.ndarray) -> np.ndarray:
     """The mean departure from the shading of each frame row."""
-    bands = np.zeros(len(segments))
+    bands, counts = np.zeros(len(segments)), np.zeros(len(segments))
     for y in range(len(segments)):
         place = (y + 0.5) / SEGMENT_PX - 0.5
         upper = max(min(int(place), len(shading) - 2), 0)
@@ -121,5 +122,11 @@ def _bands(segments: np.ndarray, shading: np.ndarray) -> np.ndarray:
             # A defect, or a hole, has no more say than strong mottling.
             total += min(max(departure, np.float32(-0.06)), np.float32(0.06)) if known else np.float32(0)
             used += np.float32(known)
-        bands[y] = total / (used + 1)  # A short row, at a corner, says less.
+        bands[y], counts[y] = total / (used + 1), used  # A short row, at a corner, says less.
+    # The tip of a corner holds no whole segment. Its rows fade out from the last that does, since a step is a line.
+    known_rows = np.flatnonzero(counts)
+    for y in range(known_rows[0] - 1, -1, -1):
+        bands[y] = _FADE * bands[y + 1]
+    for y in range(known_rows[-1] + 1, len(bands)):
+        bands[y] = _FADE * bands[y - 1]
     return bands

@@ -26,7 +26,7 @@ SCENE = SCENES["default"]
 STAGES = {
     "Locate": (examine, ["locate"]),
     "Flatten": (examine, ["flatten"]),
-    "Holes and dust": (examine, ["match_holes", "blank_holes", "subdue_dust"]),
+    "Holes and dust": (examine, ["match_holes", "blank_holes", "subdue_dust", "fill_gaps"]),
     "Evidence, with CTex's features and distributions": (examine, ["measure"]),
     "Compare with the references": (inspector, ["compare"]),
     "Segment by CTex": (inspector, ["outline_defects"]),
