@@ -35,9 +35,8 @@ def print_table(results: Results, total: int) -> Counter[str]:
             print(f"{verdict:<12}{score:>6}{inspection.ms:>6.0f}  {name}  {_findings(inspection)}".rstrip())
             verdicts[inspection.verdict] += 1
             progress(done, total)
-    print(
-        f"{total} images: {verdicts['pass']} passed, {verdicts['fail']} failed, {verdicts['uninspected']} uninspected"
-    )
+    tally = f"{verdicts['pass']} passed, {verdicts['fail']} failed, {verdicts['uninspected']} uninspected"
+    print(f"{total} {'image' if total == 1 else 'images'}: {tally}")
     return verdicts
 
 

@@ -1,10 +1,9 @@
 """A running station, as the display sees and drives it."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from sqlalchemy import Engine, select
@@ -50,7 +49,6 @@ class Station:
     beat_s: float = 0.0
     _latest: Outcome | None = None
     _latest_s: float = 0.0
-    _news: threading.Condition = field(default_factory=threading.Condition)
 
     def __post_init__(self) -> None:
         self.subscribe(self._remember)
@@ -96,12 +94,6 @@ class Station:
 
     def latest(self) -> Outcome | None:
         return self._latest
-
-    def wait_for_slate(self, after: int, timeout_s: float) -> Outcome | None:
-        """The latest slate as soon as its number is over `after`, or None if that takes too long."""
-        with self._news:
-            fresh = self._news.wait_for(lambda: self._latest and self._latest.slate_number > after, timeout_s)
-            return self._latest if fresh else None
 
     def latest_image(self) -> Image | None:
         """What to focus and expose by: the latest slate, or the latest frame when no slate has come for a while."""
@@ -203,9 +195,7 @@ class Station:
         self.ledger.wait(_RECORD_S)
 
     def _remember(self, outcome: Outcome) -> None:
-        with self._news:
-            self._latest, self._latest_s = outcome, time.monotonic()
-            self._news.notify_all()
+        self._latest, self._latest_s = outcome, time.monotonic()
 
 
 def _one_line(text: str, what: str) -> str:

@@ -34,12 +34,6 @@ def defect_columns(inspection: Inspection) -> list[dict[str, Any]]:
     ]
 
 
-def to_row(inspection: Inspection, **columns: Any) -> InspectionRow:
-    """A new row with its defects. `columns` gives the rest: at least `station` and `slate_number`."""
-    defects = [DefectRow(**values) for values in defect_columns(inspection)]
-    return InspectionRow(**inspection_columns(inspection) | columns, defects=defects)
-
-
 def to_defect(row: DefectRow) -> Defect:
     """The defect that a row records."""
     values: dict[str, Any] = {field.name: getattr(row, field.name) for field in fields(Defect)}

@@ -22,9 +22,9 @@ from inspection.line.background import become_worker
 from inspection.recipe import load_recipe
 from inspection.records.archive import image_path, load_image, save_image
 from inspection.records.database import open_station
-from inspection.records.results import to_row
 from inspection.records.revisions import keep_revision
 from tests.benchmarks.commands import timed
+from tests.inspection.records.rows import to_row
 
 
 def archive(data, recipe, paths, slates):

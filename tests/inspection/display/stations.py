@@ -75,7 +75,8 @@ class Line:
         """Put one slate through, and return its number once its image is archived."""
         last = self.station.latest()
         self.belt.images.put(image)
-        number = self.station.wait_for_slate(last.slate_number if last else 0, PATIENCE_S).slate_number
+        wait_for(lambda: self.station.latest() is not last)
+        number = self.station.latest().slate_number
         wait_for(lambda: self.slate(number).finished and self.slate(number).archive != "queued")
         return number
 

@@ -71,7 +71,7 @@ def test_health_metrics_and_the_display_share_one_port(make_line, sound, flawed)
     line = make_line().start()
     line.convey(sound[0])
     line.convey(flawed)
-    wait_until(lambda: line.station.wait_for_slate(1, 1))
+    wait_until(lambda: (latest := line.station.latest()) and latest.slate_number == 2)
     with httpx.Client(base_url=f"http://127.0.0.1:{line.daemon.web_port}", trust_env=False, timeout=60) as web:
         assert web.get("/healthz").json() == {"ready": True, "state": "running", "conditions": []}
         metrics = web.get("/metrics").text

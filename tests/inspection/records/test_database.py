@@ -13,8 +13,9 @@ from grading.verdict import Defect, Inspection, Verdict
 from inspection.errors import UserError
 from inspection.records.database import DATABASE_FILE, SCHEMA_VERSION, open_plant, open_station, read_station
 from inspection.records.models import Base, InspectionRow
-from inspection.records.results import to_inspection, to_row
+from inspection.records.results import to_inspection
 from inspection.records.selection import Selection
+from tests.inspection.records.rows import to_row
 
 NOON = datetime(2026, 6, 1, 12, tzinfo=UTC)
 PASSED = Inspection(Verdict.PASS, 0.25)

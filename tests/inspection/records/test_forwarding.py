@@ -7,7 +7,8 @@ from sqlalchemy.orm import Session
 from inspection.records.database import open_plant, open_station
 from inspection.records.forwarding import forward
 from inspection.records.models import AuditRow, EventRow, InspectionRow, LabelRow, UserRow
-from inspection.records.results import to_inspection, to_row
+from inspection.records.results import to_inspection
+from tests.inspection.records.rows import to_row
 from tests.inspection.records.test_database import FAILED, PASSED
 
 

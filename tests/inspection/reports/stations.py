@@ -11,8 +11,8 @@ from inspection.inspector import inspect
 from inspection.records.archive import save_image
 from inspection.records.database import open_station
 from inspection.records.models import StationRow
-from inspection.records.results import to_row
 from inspection.records.revisions import keep_revision
+from tests.inspection.records.rows import to_row
 
 GOOD, PATCHED, SPECKED = range(1, 9), range(9, 15), range(15, 21)
 FAULTY, NOT_KEPT = 21, 22

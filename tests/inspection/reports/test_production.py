@@ -10,7 +10,6 @@ from grading.verdict import Defect, Inspection, Verdict
 from inspection.errors import UserError
 from inspection.records.database import open_plant, open_station
 from inspection.records.models import ActivationRow, EventRow, LabelRow, StationRow
-from inspection.records.results import to_row
 from inspection.records.selection import Selection
 from inspection.records.shifts import Shifts
 from inspection.reports.choosing import Records, choose
@@ -19,6 +18,7 @@ from inspection.reports.production import gather, write_production_report
 from inspection.reports.production_charts import control_limits
 from inspection.reports.production_figures import Counts
 from inspection.reports.subgroups import MOST_SUBGROUPS, subgroups
+from tests.inspection.records.rows import to_row
 from tests.inspection.reports.pages import HOSTILE, Page
 
 DUBLIN = Shifts(time_zone="Europe/Dublin")
