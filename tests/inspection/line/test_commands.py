@@ -24,7 +24,7 @@ PASS, FAIL, UNINSPECTED = Verdict
 @pytest.fixture
 def strict(small_recipe, tmp_path):
     """A revision that fails good slates."""
-    return revise(small_recipe, tmp_path / "strict", limits=Limits(size_tolerance_mm=1e-6))
+    return revise(small_recipe, tmp_path / "strict", limits=Limits(sensitivity=10))
 
 
 def test_the_lot_changes_between_slates_and_outlives_a_restart_as_shadow_mode_does(make_line, sound, flawed):
