@@ -72,7 +72,8 @@ def running(folder, recipe, product, rate):
             found.extend(json.loads(line) for line in lines if '"message": "verdict"' in line)
             return found
 
-        wait_for_slates(verdicts, 10)  # The pool is rendered and the caches are warm.
+        first = wait_for_slates(verdicts, 10)  # The pool is rendered and the caches are warm.
+        assert any(entry["told"] == "pass" for entry in first), f"nothing passes: {first[-1]}"
         yield process, url, verdicts
 
 
