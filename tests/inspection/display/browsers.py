@@ -2,9 +2,9 @@
 
 import re
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import Error, expect, sync_playwright
 
 from tests.inspection.display.stations import PASSWORD, PATIENCE_S
 
@@ -38,8 +38,20 @@ def tab(browser, url, user=None, viewport=TABLET):
         page.on("pageerror", problems.append)
         page.on("console", lambda line: "Content Security Policy" in line.text and problems.append(line.text))
         page.on("request", lambda request: request.url.startswith((url, "data:")) or problems.append(request.url))
-        yield page
+        try:
+            yield page
+        finally:
+            _leave(page)
     assert problems == []
+
+
+def _leave(page):
+    """Closing a page that is in the middle of a reload hangs Chromium. The reload may cut an attempt short."""
+    for _ in range(10):
+        with suppress(Error):
+            page.goto("about:blank")
+            return
+        page.wait_for_timeout(300)
 
 
 def press(page, name, confirm=False):

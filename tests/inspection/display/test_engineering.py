@@ -128,6 +128,7 @@ def test_gate_test_challenge_run_and_shadow_mode(line, engineer):
     press(engineer, "Shadow mode", confirm=True)
     expect(state).to_contain_text("Gate not acting")
     press(engineer, "End shadow mode", confirm=True)
+    expect(engineer.get_by_role("button", name="Shadow mode", exact=True)).to_be_visible()
     wait_for(lambda: len(line.changes("set shadow")) == 2)
     assert line.changes("set shadow") == [("erin", False, True), ("erin", True, False)]
 
