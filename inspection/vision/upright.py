@@ -13,8 +13,6 @@ from inspection.vision.tone import CHROMA_PX, UNIT
 FARTHEST = 1.5
 """Log departures are cut off here: beyond it, black is black."""
 
-_SHADING_STEPS = 500  # Along the slate. Between two of them, bow changes by about one unit of lightness.
-
 
 def upright_lightness(
     frame: np.ndarray, shading: Shading, place: Placement, bounds: tuple[np.ndarray, ...]
@@ -28,7 +26,7 @@ def upright_lightness(
         place.row_starts(np.arange(place.height)),
         place.column_drops(np.arange(frame.shape[1])).astype(np.int32),
         np.rint(UNIT * shading.bands).astype(np.int16),
-        np.rint(UNIT * shading.columns).astype(np.int16),
+        (UNIT * shading.columns).astype(np.float32),
         (UNIT * shading.by_row).astype(np.float32),
         np.ascontiguousarray(shading.by_column, np.float32),
         *bounds,
@@ -60,10 +58,7 @@ def _stand_upright(
     run_ends = np.empty(width, np.int64)  # For each frame column, the next in which the surface's rows step.
     for x in range(width - 1, -1, -1):
         run_ends[x] = run_ends[x + 1] if x + 1 < width and drops[x + 1] == drops[x] else x + 1
-    least, most = np.int16(-FARTHEST * UNIT), np.int16(FARTHEST * UNIT)
-    lowest_top, highest_bottom = top.max(), bottom.min()
-    smooth, step = np.empty(out.shape[1], np.int16), 1 + len(out) // _SHADING_STEPS
-    p1, p2, p3, p4 = by_column[1], by_column[2], by_column[3], by_column[4]
+    farthest = np.float32(FARTHEST * UNIT)
     for v in range(first, end):
         row = out[v]
         u0, u1 = min(max(left[v], -starts[v]), len(row)), max(min(right[v], width - starts[v]), 0)
@@ -84,17 +79,14 @@ def _stand_upright(
                 x += 1
         for u in range(0, len(row), LANES):
             prefetch(out, (v + 1) * len(row) + u)
-        if (v - first) % step == 0:
-            middle = min(v + step // 2, len(out) - 1)
-            a0, a1, a2, a3, a4 = by_row[middle]
-            for u in range(len(row)):
-                smooth[u] = np.int32(np.rint(a0 + a1 * p1[u] + a2 * p2[u] + a3 * p3[u] + a4 * p4[u]))
-        gain, level, inner = gains[x0:], smooth[u0:], out[v, u0:]
+        gain = gains[x0:]
+        a0, a1, a2, a3, a4 = by_row[v, 0], by_row[v, 1], by_row[v, 2], by_row[v, 3], by_row[v, 4]
+        p1, p2, p3, p4 = by_column[1, u0:], by_column[2, u0:], by_column[3, u0:], by_column[4, u0:]
+        above, below, row, here = top[u0:], bottom[u0:], out[v, u0:], np.int32(v)
         for at in range(u1 - u0):
-            inner[at] = min(max(np.int16(taken[at] - gain[at] - level[at]), least), most)
-        if not lowest_top <= v < highest_bottom:
-            for u in range(len(row)):
-                row[u] = row[u] if (top[u] <= v) & (v < bottom[u]) else 0
+            value = np.float32(taken[at]) - gain[at] - (a0 + a1 * p1[at] + a2 * p2[at] + a3 * p3[at] + a4 * p4[at])
+            value = np.rint(min(max(value, -farthest), farthest))
+            row[at] = np.int32(value) if (above[at] <= here) & (here < below[at]) else np.int32(0)
 
 
 def upright_chroma(

@@ -72,9 +72,7 @@ def test_standing_upright_takes_each_pixel_once_less_its_shading(lean, tilt, see
     x, y = place.pixels_in_frame(u, v)
     inside = (v >= bounds[0]) & (v < bounds[1]) & (u >= bounds[2][:, None]) & (u < bounds[3][:, None])
     expected = frame[y, x] - UNIT * (shading.by_row @ by_column + shading.bands[y] + shading.columns[x])
-    assert (
-        np.abs(upright_lightness(frame, shading, place, bounds) - expected * inside).max() <= 1.51
-    )  # Three roundings.
+    assert np.abs(upright_lightness(frame, shading, place, bounds) - expected * inside).max() <= 1.01
     assert len(np.unique(y * 180 + x)) == x.size
     assert np.abs(place.to_surface(np.stack([x, y], -1)) - np.stack([u, v], -1)).max() < 0.8
 
